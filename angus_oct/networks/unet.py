@@ -1,0 +1,67 @@
+"""The ANGUS paper's residual U-Net."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import nn
+from torch.nn import functional as F
+
+
+class ResidualBlock(nn.Module):
+    """Two 3×3 convolutions with batch norm and ReLU. The input joins after the second norm."""
+
+    def __init__(self, in_channels: int, out_channels: int) -> None:
+        super().__init__()
+        self.body = nn.Sequential(
+            nn.Conv2d(in_channels, out_channels, 3, padding=1, bias=False),
+            nn.BatchNorm2d(out_channels),
+            nn.ReLU(inplace=True),
+            nn.Conv2d(out_channels, out_channels, 3, padding=1, bias=False),
+            nn.BatchNorm2d(out_channels),
+        )
+        self.shortcut = nn.Identity() if in_channels == out_channels else nn.Conv2d(in_channels, out_channels, 1)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return self.body(x).add_(self.shortcut(x)).relu_()
+
+
+class ResidualUNet(nn.Module):
+    """Residual blocks with max-pooling down and nearest-neighbour upsampling, on (batch, 1, lateral, axial).
+
+    Args:
+        out_channels: classes, background included.
+        channels: width of each level, finest first.
+        stride: (lateral, axial) pixels that the first level treats as one. Above 1, a strided convolution leads in
+            and the logits are interpolated back, which saves most of the time.
+
+    Both sides of the input must be multiples of `stride * 2 ** (levels - 1)`.
+    """
+
+    def __init__(self, *, out_channels: int, channels: Sequence[int], stride: Sequence[int] = (1, 1)) -> None:
+        super().__init__()
+        lateral, axial = stride
+        self.scale = [float(lateral), float(axial)]
+        self.strided = lateral * axial > 1
+        self.stem: nn.Module = nn.Identity()
+        if self.strided:
+            kernel, padding = (lateral + lateral // 2 * 2, axial + axial // 2 * 2), (lateral // 2, axial // 2)
+            self.stem = nn.Conv2d(1, channels[0], kernel, (lateral, axial), padding)
+        widths = [channels[0] if self.strided else 1, *channels]
+        self.encoder = nn.ModuleList(ResidualBlock(above, width) for above, width in pairwise(widths))
+        self.decoder = nn.ModuleList(ResidualBlock(below + width, width) for below, width in pairwise(channels[::-1]))
+        self.head = nn.Conv2d(channels[0], out_channels, 1)
+        for module in self.modules():
+            if isinstance(module, nn.Conv2d) and module is not self.head:
+                nn.init.kaiming_normal_(module.weight, nonlinearity="relu")
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        x = self.stem(x)
+        skips: list[torch.Tensor] = []
+        for level, block in enumerate(self.encoder):
+            x = block(F.max_pool2d(x, 2) if level else x)
+            skips.append(x)
+        for level, block in enumerate(self.decoder):
+            x = block(torch.cat([F.interpolate(x, scale_factor=2.0), skips[-2 - level]], 1))
+        x = self.head(x)
+        return F.interpolate(x, scale_factor=self.scale, mode="bilinear") if self.strided else x
