@@ -1,0 +1,58 @@
+"""Resizing B-scans with the outer edges, and so the pixel centres, aligned."""
+
+from functools import partial
+
+import torch
+import torch.nn.functional as F
+
+from angus_transforms._bscans import in_chunks
+
+Size = tuple[int, int]
+MODES = ("bilinear", "nearest", "label")
+
+
+def checked_mode(mode: str) -> str:
+    if mode not in MODES:
+        raise ValueError(f"mode must be one of {', '.join(MODES)}, not {mode!r}")
+    return mode
+
+
+def resize_bscans(batch: torch.Tensor, size: Size, mode: str) -> torch.Tensor:
+    """Resize (batch, channel, lateral, axial). Only "bilinear" changes the dtype, from integers to float32."""
+    if mode == "bilinear":
+        dtype = batch.dtype if batch.is_floating_point() else torch.float32
+        if batch.shape[-2:] == size:
+            return batch.to(dtype)
+        return in_chunks(lambda chunk: _bilinear(chunk, size).to(dtype), batch)
+    if batch.shape[-2:] == size:
+        return batch
+    # Along a single axis the label with the most weight is the nearest one.
+    has_corners = mode == "label" and size[0] > batch.shape[-2] and size[1] > batch.shape[-1]
+    return in_chunks(partial(_heaviest_label if has_corners else _nearest, size=size), batch)
+
+
+def _bilinear(batch: torch.Tensor, size: Size) -> torch.Tensor:
+    shrinks = size[0] < batch.shape[-2] or size[1] < batch.shape[-1]
+    return F.interpolate(batch.float().contiguous(), size, mode="bilinear", align_corners=False, antialias=shrinks)
+
+
+def _nearest(batch: torch.Tensor, size: Size) -> torch.Tensor:
+    for dim in (-2, -1):
+        old, new = batch.shape[dim], size[dim]
+        if old != new:
+            index = torch.arange(new, device=batch.device)
+            # Halving puts every new centre between two old ones. Always taking the same one would shift the mask.
+            nearest = ((2 * index + 1) * old - index % 2) // (2 * new)
+            batch = batch[..., nearest, :] if dim == -2 else batch[..., nearest]
+    return batch
+
+
+def _heaviest_label(batch: torch.Tensor, size: Size) -> torch.Tensor:
+    first, *others = batch.unique()
+    labels = first.expand(*batch.shape[:2], *size)
+    heaviest = _bilinear(batch == first, size)
+    for label in others:
+        weight = _bilinear(batch == label, size)
+        labels = torch.where(weight > heaviest, label, labels)
+        heaviest = torch.maximum(weight, heaviest)
+    return labels.contiguous()
