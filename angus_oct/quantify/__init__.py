@@ -1,0 +1,5 @@
+"""Volumes, the ETDRS grid, retinal thickness and change between visits."""
+
+from angus_oct.quantify.measurements import measure
+
+__all__ = ["measure"]

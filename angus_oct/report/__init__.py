@@ -1,0 +1,7 @@
+"""What people read: the HTML report, spreadsheets and DICOM results."""
+
+from angus_oct.report.page import render_page
+from angus_oct.report.scan_report import write_report
+from angus_oct.report.summary import summary_row, write_csv
+
+__all__ = ["render_page", "summary_row", "write_csv", "write_report"]

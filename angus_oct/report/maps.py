@@ -1,0 +1,84 @@
+"""The en-face maps of one scan."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from angus_oct.quantify.field import Field, is_stack
+from angus_oct.quantify.figures import UM_PER_MM
+from angus_oct.quantify.measurements import field_of, scan_info
+from angus_oct.quantify.retina import Retina
+from angus_oct.report.content import THICKNESS, thickness_by_region, volume_by_region
+from angus_oct.report.fundus import Canvas, Line, Map
+from angus_oct.report.scales import THICKNESS_SCALE, grey_scale, height_scale
+from angus_oct.report.style import class_styles, nanolitres, number
+
+
+class ScanMaps:
+    """Draws maps over a stack of B-scans. One of unknown spacing is drawn as a square, with heights in pixels."""
+
+    def __init__(self, measurements: Mapping[str, Any]) -> None:
+        info, (columns, _, bscans) = scan_info(measurements), measurements["shape"]
+        field = field_of(measurements)
+        self._measurements = measurements
+        self._pixel, self._unit = (measurements["spacing_mm"][1] * UM_PER_MM, "µm") if field else (1, "pixels")
+        square = replace(info, spacing_mm=(1 / columns, 1, 1 / bscans), positions_mm=None)
+        field = field or Field.of(square, columns=columns, bscans=bscans)
+        if field is None:
+            raise ValueError("Only a stack of B-scans has en-face maps.")
+        grid = measurements["grid"]
+        self._field, self._centre = field, tuple(grid["centre_mm"]) if grid else field.centre_mm
+        self.canvas = Canvas.around([(field, self._centre)], laterality=info.laterality, grid=bool(grid))
+
+    @classmethod
+    def of(cls, measurements: Mapping[str, Any]) -> "ScanMaps | None":
+        return cls(measurements) if is_stack(scan_info(measurements), bscans=measurements["shape"][2]) else None
+
+    @property
+    def bscan_lines(self) -> list[Line]:
+        return self.canvas.bscan_lines(self._field, centre=self._centre)
+
+    def projection(self, image: np.ndarray) -> Image.Image:
+        """The mean of every A-scan, in which vessels show the way. `image` is (B-scan, axial, lateral)."""
+        means = np.stack([frame[::2].mean(axis=0, dtype=np.float32) for frame in image])
+        means -= np.median(means, axis=1, keepdims=True)  # the gain changes from one B-scan to the next
+        return grey_scale(means).paint(self._sample(means))
+
+    def thickness(self, retina: Retina) -> Map:
+        thickness = retina.thickness * self._pixel
+        relative = replace(THICKNESS_SCALE, low=0, high=2 * np.ceil(retina.height.mean() + 1), unit=self._unit)
+        scale = THICKNESS_SCALE if self._unit == THICKNESS_SCALE.unit else relative
+        return Map(
+            title=THICKNESS,
+            caption="Sector means in µm" if self.canvas.grid else "",
+            canvas=self.canvas,
+            picture=scale.paint(self._sample(thickness)),
+            scale=scale,
+            figures=self.canvas.annotate(thickness_by_region(self._measurements), number),
+        )
+
+    def lesions(self, heights: Mapping[str, np.ndarray]) -> list[Map]:
+        """A map of each class that was found."""
+        maps = []
+        for style in class_styles(self._measurements):
+            if heights[style.name].any():
+                height = heights[style.name] * self._pixel
+                scale = height_scale(style.colour, highest=height.max(), unit=self._unit)
+                volumes = volume_by_region(self._measurements["classes"][style.name])
+                maps.append(
+                    Map(
+                        title=style.title,
+                        caption="Height; sector volumes in nL" if self.canvas.grid else "Height",
+                        canvas=self.canvas,
+                        picture=scale.paint(self._sample(height)),
+                        scale=scale,
+                        figures=self.canvas.annotate(volumes, nanolitres),
+                    )
+                )
+        return maps
+
+    def _sample(self, values: np.ndarray) -> np.ndarray:
+        return self.canvas.sample(values, self._field, centre=self._centre)

@@ -1,0 +1,54 @@
+"""One row per scan, for spreadsheets."""
+
+import csv
+import io
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from angus_oct.quantify.etdrs import DISCS, RINGS, SECTORS
+from angus_oct.report.files import write_whole
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def summary_row(measurements: Mapping[str, Any]) -> dict[str, Any]:
+    """A scan's measurements as flat columns. Every scan of one model has the same ones."""
+    row = {key: measurements[key] for key in ("name", "laterality", "acquired", "device", "pattern")}
+    row["bscans"] = measurements["shape"][2]
+    row["grid_centre"] = (measurements["grid"] or {}).get("centre")
+    return (
+        row
+        | figure_columns(measurements)
+        | {
+            "model": measurements["model"],
+            "warnings": " ".join(measurements["warnings"]),
+        }
+    )
+
+
+def figure_columns(measurements: Mapping[str, Any]) -> dict[str, Any]:
+    """The volumes and thicknesses of a scan or visit as flat columns, the totals first."""
+    classes = measurements["classes"]
+    columns = {f"{name}_volume_nl": figures["volume_nl"] for name, figures in classes.items()}
+    for key, regions in {"retina_thickness_um": SECTORS, "retina_ring_thickness_um": RINGS}.items():
+        columns |= {f"thickness_{region}_um": (measurements[key] or {}).get(region) for region in regions}
+    for name, figures in classes.items():
+        columns |= {f"{name}_{key}": figures[key] for key in ("pixels", "count", "area_mm2") if key in figures}
+        for key, regions in {"central_nl": DISCS, "etdrs_nl": SECTORS}.items():
+            columns |= {f"{name}_{region}_nl": (figures[key] or {}).get(region) for region in regions}
+    return columns
+
+
+def write_csv(path: str | Path, rows: Iterable[Mapping[str, Any]]) -> None:
+    """Write rows whose columns may differ. None is an empty cell, and text never becomes a spreadsheet's formula."""
+    rows = list(rows)
+    columns = list(dict.fromkeys(key for row in rows for key in row))
+    table = io.StringIO()
+    cells = [columns, *([row.get(column) for column in columns] for row in rows)]
+    csv.writer(table).writerows(map(_defuse, line) for line in cells)
+    write_whole(Path(path), table.getvalue())
+
+
+def _defuse(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS) else cell

@@ -1,0 +1,84 @@
+"""One scan's results, ready to be drawn."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+
+from angus_oct.quantify.frames import frames_of
+from angus_oct.quantify.lesions import ANOMALY, lesion_heights
+from angus_oct.quantify.measurements import field_of, scan_info
+from angus_oct.quantify.retina import Retina
+from angus_oct.report.fundus import Map
+from angus_oct.report.maps import ScanMaps
+from angus_oct.report.style import class_styles
+
+SCALE_BAR_MM = 0.2
+_AXIAL_STRETCH = 2
+_ASPECT_RANGE = (1.0, 3.0)
+_SIDE_NAMES = {"S": "Superior", "I": "Inferior"}
+_OPPOSITE = {"L": "R", "R": "L", "S": "I", "I": "S"}
+
+
+class ResultView:
+    """The pixels, maps and choices that the HTML page, overlay.png and the PDF share."""
+
+    def __init__(
+        self, *, image: torch.Tensor, labels: torch.Tensor, retina: torch.Tensor | None, measurements: Mapping[str, Any]
+    ) -> None:
+        self.measurements = measurements
+        self.styles = class_styles(measurements)
+        self.retina = None if retina is None else Retina.of(frames_of(retina))
+        self.image, self.labels = frames_of(image), frames_of(labels)
+        self.heights = lesion_heights(self.labels, {style.name: style.label for style in self.styles})
+        self.en_face = ScanMaps.of(measurements)
+
+    def maps(self) -> list[Map]:
+        if not self.en_face:
+            return []
+        return [*([self.en_face.thickness(self.retina)] if self.retina else []), *self.en_face.lesions(self.heights)]
+
+    @property
+    def central_bscan(self) -> int:
+        """The B-scan through the grid's centre, or else the middle one."""
+        field, grid = field_of(self.measurements), self.measurements["grid"]
+        return (
+            int(np.abs(field.positions_mm - grid["centre_mm"][1]).argmin()) if field and grid else len(self.image) // 2
+        )
+
+    @property
+    def key_bscan(self) -> int:
+        """The B-scan to show first: the one with the most lesion, or else the central one."""
+        names = [name for name in self.heights if name != ANOMALY] or list(self.heights)
+        load = sum((self.heights[name].sum(axis=1) for name in names), np.zeros(len(self.image)))
+        return int(load.argmax()) if load.any() else self.central_bscan
+
+    @property
+    def aspect(self) -> float:
+        """A B-scan's width over its height on the page. Depth is stretched, as the devices do, to show the layers."""
+        _, rows, columns = self.image.shape
+        lateral_mm, axial_mm, _ = self.measurements["spacing_mm"]
+        pixel = lateral_mm / (axial_mm * _AXIAL_STRETCH) if lateral_mm and axial_mm else 1
+        return float(np.clip(pixel * columns / rows, *_ASPECT_RANGE))
+
+    @property
+    def scale_bar(self) -> tuple[float, float] | None:
+        """`SCALE_BAR_MM` as shares of a B-scan's width and height."""
+        _, rows, columns = self.image.shape
+        lateral_mm, axial_mm, _ = self.measurements["spacing_mm"]
+        if not (lateral_mm and axial_mm):
+            return None
+        return SCALE_BAR_MM / (lateral_mm * columns), SCALE_BAR_MM / (axial_mm * rows)
+
+    @property
+    def sides(self) -> tuple[str, str] | None:
+        """The anatomical names of the B-scans' left and right ends."""
+        info = scan_info(self.measurements)
+        if not info.lateral_direction or info.pattern in ("radial", "circle"):
+            return None
+        names = dict(_SIDE_NAMES)
+        if info.laterality:
+            names |= {info.laterality: "Temporal", _OPPOSITE[info.laterality]: "Nasal"}
+        right = info.lateral_direction
+        return (names[_OPPOSITE[right]], names[right]) if right in names else None
