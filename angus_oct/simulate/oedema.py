@@ -1,0 +1,155 @@
+"""Intraretinal fluid: how it swells the layers, and where its cysts lie in each column."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from angus_oct.simulate.anatomy import Retina
+from angus_oct.simulate.diseases import Disease
+from angus_oct.simulate.field import Cells, Field
+from angus_oct.simulate.painting import bell, ramp
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cysts:
+    """Spans of fluid, each tensor (B-scan, lateral, spans): their ends in µm above Bruch's membrane, and brightness."""
+
+    top: Tensor
+    bottom: Tensor
+    brightness: Tensor
+
+
+def add_oedema(retina: Retina, field: Field, disease: Disease) -> list[Cysts]:
+    """Swell Henle's layer and the INL, and fill the room that this makes with cysts."""
+    chance, thickness, brightness = field.chance, retina.thickness, retina.brightness
+    x, y = chance.normal(1.2) * chance.happens(0.6), field.focus_y * chance.uniform(0.7, 1)
+    present = chance.happens(disease.oedema) * (1 - retina.disc)
+    size = chance.uniform(disease.severity, 1)
+    extent = present * _extent(field, x, y, size)
+    inner_only = chance.happens(0.12)
+    outer_swelling = (1 - inner_only) * extent * (45 + 330 * size**1.8) * chance.uniform(0.7, 1.1)
+    inner_swelling = extent ** chance.uniform(1, 2) * (0.3 * field.noise(0.6)).exp() * (25 + 110 * size)
+    inner_swelling = inner_swelling * chance.uniform(0.1, 1).maximum(inner_only)
+
+    # Graders take a much thickened outer nuclear layer for fluid, even where it is hardly darker than the tissue.
+    diffuse = chance.happens(0.55)
+    spared = (thickness["henle"] + thickness["onl"]).clamp(max=95) * chance.uniform(0.3 + 0.35 * diffuse, 1.05)
+    spared = spared + outer_swelling * chance.uniform(0, 0.16)
+    thickness["henle"] = thickness["henle"] + outer_swelling
+    thickness["inl"] = thickness["inl"] + inner_swelling
+    retina.scale(("gcl", "ipl", "opl"), 1 + extent.clamp(max=1) * chance.uniform(0, 0.45))
+    retina.damage = retina.damage.maximum(ramp(outer_swelling + inner_swelling, 0, 130))
+    septa = brightness["onl"] * torch.lerp(chance.uniform(1.1, 1.8), chance.uniform(1, 1.35), diffuse)
+    retina.fade(("henle",), septa, ramp(outer_swelling, 10, 70))
+    retina.fade(("onl",), septa, ramp(outer_swelling, 10, 70) * chance.uniform())
+    retina.fade(("inl",), brightness["opl"], ramp(inner_swelling, 5, 50) * chance.uniform(0, 0.8))
+    fluid = brightness["onl"] * torch.lerp(chance.uniform(0.15, 0.85), chance.uniform(0.62, 0.95), diffuse)
+
+    lone = _make_room_for_lone_cysts(retina, field, disease)
+    outer, tall = _outer_cysts(retina, field, x, y, outer_swelling, spared, fluid, diffuse)
+    inner_fluid = (fluid * chance.uniform(0.7, 1.25)).minimum(brightness["inl"] * 0.72)
+    inner = [_inner_cysts(retina, field, inner_swelling * (1 - tall), inner_fluid, share) for share in (1.0, 0.35)]
+
+    load = ramp(outer_swelling + inner_swelling, 20, 300)
+    retina.shadows.append(("elm", load * chance.uniform(0, 0.45)))
+    retina.shadows.append(("opl", load * chance.uniform(0, 0.13) * field.noise(chance.uniform(0.03, 0.12))))
+    return [outer, *inner, _lone_cysts(retina, field, *lone)]
+
+
+def _extent(field: Field, x: Tensor, y: Tensor, size: Tensor) -> Tensor:
+    """About 1 at the peak of the oedema: a main mound, and at times a second."""
+    chance = field.chance
+    radius = chance.uniform(0.35, 1.3) + size * chance.uniform(0, 1.4)
+    main = bell(field.distance_from(x, y, radius) ** chance.uniform(0.65, 1.4), 1.0)
+    second = bell(field.distance_from(x + chance.normal(1.6), y + chance.normal(0.4), chance.uniform(0.3, 1.5)), 1.0)
+    return main + (1 - main) * second * chance.happens(0.5) * chance.uniform(0.2, 0.8)
+
+
+def _heights(retina: Retina, field: Field) -> dict[str, Tensor]:
+    """Of each band's top above Bruch's membrane."""
+    return retina.tops(torch.zeros_like(field.x), -torch.ones_like(field.axial_um))
+
+
+def _profile(cells: Cells, fill: Tensor, squareness: Tensor) -> Tensor:
+    """The height of a cyst across its cell. With a `fill` above 1, neighbours run together."""
+    return (1 - (cells.wall / fill).clamp(max=1) ** squareness).sqrt()
+
+
+def _outer_cysts(
+    retina: Retina, field: Field, x: Tensor, y: Tensor, swelling: Tensor, spared: Tensor, fluid: Tensor, diffuse: Tensor
+) -> tuple[Cysts, Tensor]:
+    """Cysts that hang from the OPL, and the columns in which they rise through the INL too."""
+    chance, thickness = field.chance, retina.thickness
+    size = chance.log_uniform(0.16, 0.5) * (1 + 0.4 * diffuse)
+    crowding = 0.7 + chance.uniform(0, 0.3) * torch.hypot(field.x - x, field.y - y).clamp(max=2)
+    cells = field.cells((field.x - x) * crowding / size, (field.y - y) * crowding / size / 1.5)
+    present, height, turbidity, place = cells.traits
+    fill = torch.lerp(chance.uniform(0.82, 1.03), chance.uniform(0.93, 1.35), diffuse) + 0.06 * field.noise(0.4)
+    profile = _profile(cells, fill, chance.uniform(2.5, 7))
+    onset = chance.uniform(12, 28) + 8 * diffuse
+    profile = profile * ramp(swelling, onset, onset + 25).sqrt() * (present < 0.55 + swelling / 160 + 0.2 * diffuse)
+
+    # Each cyst arches the OPL above it.
+    arch = (profile * (0.3 + height) - 0.5) * ramp(swelling, 15, 110) * chance.uniform(0, 32)
+    arch = arch.minimum(0.7 * thickness["inl"])
+    thickness["inl"], thickness["henle"] = thickness["inl"] - arch, thickness["henle"] + arch
+
+    heights = _heights(retina, field)
+    central = torch.hypot(cells.x, 1.5 * cells.y) * size < chance.uniform(0.1, 0.7) * chance.happens(0.55)
+    tall = central * (profile > 0).float()
+    roof = heights["inl"].minimum(heights["rnfl"] - chance.uniform(12, 45))
+    top = torch.lerp(heights["henle"] + chance.uniform(-4, 6), roof, tall)
+    bottom = heights["elm"] + spared * (1 - tall * chance.uniform(0, 0.7))
+    room = (top - bottom).clamp(min=0)
+    span = room * profile * (1 - height.square() * chance.uniform(0, 0.55) * (1 - 0.6 * diffuse) * (1 - tall))
+    top = top - (room - span) * (0.15 + 0.4 * place + 0.15 * tall)
+    turbid = (turbidity < chance.uniform(-0.1, 0.35)) * chance.uniform(0.1, 0.6) * retina.brightness["onl"]
+    fluid = fluid * (1 + (turbidity - 0.5) * chance.uniform(0, 0.35)) + turbid * (1 - 0.5 * diffuse)
+    retina.shadows.append(("elm", span / 250 * (chance.uniform(-0.35, 0.1) + chance.uniform(0, 0.3) * (place - 0.5))))
+    return Cysts(top=top, bottom=top - span * (span > 9), brightness=fluid), tall
+
+
+def _inner_cysts(retina: Retina, field: Field, swelling: Tensor, fluid: Tensor, share: float) -> Cysts:
+    """A row of small cysts in the INL, in at most this share of the cells."""
+    chance = field.chance
+    size = chance.log_uniform(0.07, 0.24)
+    cells = field.cells(field.x / size, field.y / size / 1.5)
+    present, height, turbidity, place = cells.traits
+    profile = _profile(cells, chance.uniform(0.6, 0.9) + 0.12 * ramp(swelling, 30, 100), chance.uniform(2, 5))
+    profile = profile * (present < share * ramp(swelling, 6, 40) * chance.uniform(0.35, 1.3))
+    heights = _heights(retina, field)
+    room = (heights["inl"] - heights["opl"]) * chance.uniform(0.8, 1.05)
+    span = room * profile * (1 - height * chance.uniform(0.2, 0.7)) * (0.4 + 0.6 * share)
+    top = heights["inl"] - (room - span) * (0.25 + 0.5 * place) + (1 - share) * (place - 0.4) * chance.uniform(0, 70)
+    return Cysts(top=top, bottom=top - span * (span > 11), brightness=fluid * (0.8 + 0.35 * turbidity))
+
+
+def _make_room_for_lone_cysts(retina: Retina, field: Field, disease: Disease) -> tuple[Tensor, Tensor]:
+    """A cluster of up to five round cysts. Returns their spans, and their levels from the INL (0) to Henle's (1)."""
+    chance, count = field.chance, 5
+    radius = chance.log_uniform(0.04, 0.26) * chance.log_uniform(0.5, 1.3, count=count)
+    order = torch.arange(count, device=radius.device)
+    x = chance.normal(0.9) + (2 * radius).cumsum(2) * chance.uniform(0.9, 1.7) - radius - 0.4
+    y = field.focus_y + radius * chance.normal(0.4, count=count)
+    distance = field.distance_from(x, y, radius)
+    height = (18 + radius * chance.uniform(250, 800) * chance.uniform(0.7, 1.2, count=count)).clamp(max=260)
+    height = height * chance.happens(disease.lone_cysts) * (order < chance.uniform(0.5, count)) * (1 - retina.disc)
+    level = (chance.uniform(-0.3, 1.3) + chance.normal(0.25, count=count)).clamp(0, 1)
+    room = height * bell(distance * radius, 1.2 * radius + 0.1) * chance.uniform(0.55, 0.95)
+    for band, share in (("inl", 1 - level), ("henle", level)):
+        retina.thickness[band] = retina.thickness[band] + (room * share).norm(p=4, dim=2, keepdim=True)
+    retina.damage = retina.damage.maximum(ramp(room.amax(2, keepdim=True), 0, 120))
+    return height * (1 - distance.clamp(max=1) ** chance.uniform(2, 3.2)).sqrt(), level
+
+
+def _lone_cysts(retina: Retina, field: Field, span: Tensor, level: Tensor) -> Cysts:
+    chance, heights = field.chance, _heights(retina, field)
+    middle = torch.lerp(heights["inl"] + heights["opl"], heights["henle"] + heights["onl"], level) / 2
+    fluid = retina.brightness["onl"] * chance.uniform(0.2, 0.9) * chance.uniform(0.85, 1.15, count=span.shape[2])
+    retina.shadows.append(("elm", span.amax(2, keepdim=True) / 200 * chance.uniform(-0.25, 0.2)))
+    return Cysts(
+        top=(middle + span / 2).minimum(heights["rnfl"] - 12),
+        bottom=(middle - span / 2).maximum(heights["elm"] + 8),
+        brightness=fluid.expand_as(span),
+    )
