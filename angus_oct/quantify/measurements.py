@@ -15,7 +15,7 @@ from angus_oct.quantify.figures import NL_DIGITS, NL_PER_MM3, regional_thickness
 from angus_oct.quantify.fovea import find_fovea
 from angus_oct.quantify.frames import frames_of
 from angus_oct.quantify.lesions import ANOMALY, count_lesions, lesion_heights
-from angus_oct.quantify.quality import contrast_to_noise, gap_warnings, retina_warnings, signal_warnings
+from angus_oct.quantify.quality import gap_warnings, retina_warnings, signal_warnings
 from angus_oct.quantify.retina import Retina
 
 FORMAT_VERSION = 1
@@ -98,7 +98,7 @@ def measure(
     if placement and placement["centre"] != grid_centre:
         cause = "was not found" if bounds else "was not looked for without the retina's surfaces"
         warnings.append(f"The fovea {cause}, so the ETDRS grid is centred on the scan.")
-    warnings += signal_warnings(contrast_to_noise(pixels)) if pixels is not None else []
+    warnings += signal_warnings(pixels) if pixels is not None else []
     warnings += retina_warnings(bounds) if bounds else []
     return {
         "format_version": FORMAT_VERSION,

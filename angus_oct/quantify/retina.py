@@ -7,6 +7,8 @@ import numpy as np
 
 from angus_oct.quantify.frames import bounding_box
 
+_EDGE_ROWS = 1  # a surface that leaves the picture is often drawn just inside it
+
 
 @dataclass(frozen=True, kw_only=True)
 class Retina:
@@ -37,7 +39,7 @@ class Retina:
     @property
     def cropped(self) -> np.ndarray:
         """Where the retina runs out of the picture, so that its thickness is unknown."""
-        return self.found & ((self.top == 0) | (self.bottom >= self.depth))
+        return self.found & ((self.top <= _EDGE_ROWS) | (self.bottom >= self.depth - _EDGE_ROWS))
 
     @property
     def thickness(self) -> np.ndarray:

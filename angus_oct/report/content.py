@@ -9,6 +9,7 @@ from angus_oct.quantify.lesions import ANOMALY
 from angus_oct.report.style import UNKNOWN, ClassStyle, class_styles, date_and_time, nanolitres, number
 
 THICKNESS = "Retinal thickness"
+CENTRAL_THICKNESS = "Central thickness"
 SECTOR_NAMES = {
     "C0": "Centre",
     **{
@@ -64,7 +65,7 @@ def tiles(measurements: Mapping[str, Any]) -> list[Tile]:
     headlines = [_class_tile(style, measurements["classes"][style.name]) for style in class_styles(measurements)]
     if thickness := measurements["retina_thickness_um"]:
         detail = f"1 mm around the {'fovea' if measurements['grid']['centre'] == 'fovea' else 'scan’s centre'}"
-        headlines.append(Tile(title="Central thickness", value=number(thickness["C0"]), unit="µm", detail=detail))
+        headlines.append(Tile(title=CENTRAL_THICKNESS, value=number(thickness["C0"]), unit="µm", detail=detail))
     return headlines
 
 

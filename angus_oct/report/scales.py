@@ -40,7 +40,10 @@ class Scale:
 
 # Fixed, so that one colour means one thickness in every report. Healthy retina is green, as on the devices.
 THICKNESS_SCALE = Scale(
-    colours=("#2b2d7a", "#2f7fd0", "#3fbf7f", "#f2dc4a", "#f07f2e", "#c9253a", "#f6d5e5"), low=100, high=700, unit="µm"
+    colours=("#2b2d7a", "#2f7fd0", "#3fbf7f", "#f2dc4a", "#f07f2e", "#d9303c", "#b0307f", "#c97fc9", "#efdcf2"),
+    low=100,
+    high=900,
+    unit="µm",
 )
 CHANGE_SCALE = Scale(colours=("#1d5fa8", "#7fb4dc", _NOTHING, "#f0a07a", "#b9232f"), low=-150, high=150, unit="µm")
 

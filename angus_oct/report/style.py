@@ -1,6 +1,6 @@
 """The names and colours of the classes, and how numbers are written. Every output takes them from here."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -62,3 +62,10 @@ def number(value: float | None, *, digits: int = 0) -> str:
 
 def nanolitres(value: float | None) -> str:
     return number(value, digits=1 if (value or 0) < 99.95 else 0)
+
+
+def signed(change: float | None, write: Callable[[float | None], str]) -> str:
+    if change is None:
+        return UNKNOWN
+    size = write(abs(change))
+    return "0" if not change or size.startswith("<") else f"{'+' if change > 0 else '−'}{size}"

@@ -1,0 +1,124 @@
+"""One eye's change over visits."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from angus_oct.errors import InputError
+from angus_oct.quantify.etdrs import Grid
+from angus_oct.quantify.field import Point
+from angus_oct.quantify.figures import NL_DIGITS, NL_PER_MM3, regional_thickness, regional_volumes
+from angus_oct.quantify.visit import Visit
+
+FORMAT_VERSION = 1
+
+_NOT_PROOF = {
+    "laterality": "The scans do not say which eye they show, so nothing confirms that it is the same one.",
+    "patient_key": "Not every scan identifies its patient, so nothing confirms that it is the same one.",
+    "model": "The results do not name their model, so nothing confirms that it is the same one.",
+    "acquired": "Not every scan has a date, so the visits stand in the order given.",
+}
+
+
+class Comparison:
+    """Result folders of one eye in time order, laid over each other and measured where they all overlap.
+
+    Attributes:
+        aligned_on: "fovea" if every visit has one, else "scan".
+        centres: the point of each visit that lies on the common origin, in its own scan coordinates.
+        common: the rectangle that all visits cover, in fundus coordinates.
+    """
+
+    def __init__(self, folders: Sequence[str | Path]) -> None:
+        if len(folders) < 2:
+            raise InputError("A comparison needs the result folders of at least two visits.")
+        visits = [Visit.read(folder) for folder in folders]
+        for first, second in combinations(visits, 2):
+            _check_pair(first, second)
+        self.dated = all(visit.time for visit in visits)
+        self.visits = sorted(visits, key=lambda visit: visit.time or 0) if self.dated else visits
+
+        grids = [visit.measurements["grid"] or {} for visit in self.visits]
+        self.macular = all(grids)
+        self.aligned_on = "fovea" if all(grid.get("centre") == "fovea" for grid in grids) else "scan"
+        self.centres: list[Point] = [
+            tuple(grid["centre_mm"]) if self.aligned_on == "fovea" else visit.field.centre_mm
+            for visit, grid in zip(self.visits, grids, strict=True)
+        ]
+        bounds = np.array([visit.field.bounds(centre=centre) for visit, centre in self.placed])
+        self.common = np.array([bounds[:, 0].max(axis=0), bounds[:, 1].min(axis=0)])
+
+    @property
+    def placed(self) -> list[tuple[Visit, Point]]:
+        return list(zip(self.visits, self.centres, strict=True))
+
+    def measure(self) -> dict[str, Any]:
+        """The contents of comparison.json."""
+        figures = [self._measure_visit(visit, centre) for visit, centre in self.placed]
+        first = self.visits[0].measurements
+        return {
+            "format_version": FORMAT_VERSION,
+            "laterality": first["laterality"],
+            "model": first["model"],
+            "aligned_on": self.aligned_on,
+            "common_field_mm": (self.common[1] - self.common[0]).round(3).tolist(),
+            "visits": [
+                {"name": visit.measurements["name"], "acquired": visit.measurements["acquired"], **measured}
+                for visit, measured in zip(self.visits, figures, strict=True)
+            ],
+            "change": difference(figures[0], figures[-1]),
+            "warnings": self._warnings(),
+        }
+
+    def _measure_visit(self, visit: Visit, centre: Point) -> dict[str, Any]:
+        grid = Grid(visit.field, centre=centre, laterality=visit.measurements["laterality"], within=self.common)
+        macular = grid if self.macular else None
+        classes = {
+            name: {
+                "volume_nl": round(grid.total(heights) * visit.axial_mm * NL_PER_MM3, NL_DIGITS),
+                **regional_volumes(macular, heights, axial_mm=visit.axial_mm),
+            }
+            for name, heights in visit.heights.items()
+        }
+        return {"classes": classes, **regional_thickness(macular, visit.thickness, axial_mm=visit.axial_mm)}
+
+    def _warnings(self) -> list[str]:
+        scans = [visit.measurements for visit in self.visits]
+        warnings = [text for key, text in _NOT_PROOF.items() if not all(scan[key] for scan in scans)]
+        if len({scan["device"] for scan in scans} - {None}) > 1:
+            warnings.append("The scans come from different devices, which can differ in what they measure.")
+        for number, scan in enumerate(scans, 1):
+            warnings += [f"Visit {number}: {warning}" for warning in scan["warnings"]]
+        return warnings
+
+
+def _check_pair(first: Visit, second: Visit) -> None:
+    one, other = first.measurements, second.measurements
+    if first.folder.samefile(second.folder):
+        raise InputError(f"{first.folder} is named twice.")
+    if one["patient_key"] and other["patient_key"] and one["patient_key"] != other["patient_key"]:
+        reason = "are of different patients"
+    elif one["laterality"] != other["laterality"]:
+        eyes = [scan["laterality"] or "unknown (see --laterality)" for scan in (one, other)]
+        reason = f"are not of the same eye: one is {eyes[0]}, the other {eyes[1]}"
+    elif one["model"] != other["model"] or list(first.heights) != list(second.heights):
+        reason = "come from different models. Segment every visit with the same one"
+    elif (one["region"] == "disc") != (other["region"] == "disc"):
+        reason = "show different regions: only one is of the optic disc"
+    elif first.field.oriented != second.field.oriented:
+        reason = "cannot be laid over each other: only one scan gives its directions. Export both in one format"
+    else:
+        return
+    raise InputError(f"{first.folder} and {second.folder} {reason}.")
+
+
+def difference(before: Any, after: Any) -> Any:
+    """`after` less `before`, figure by figure through nested dictionaries."""
+    if before is None or after is None:
+        return None
+    if isinstance(before, Mapping):
+        return {key: difference(before[key], after[key]) for key in before}
+    return round(after - before, NL_DIGITS)

@@ -1,0 +1,43 @@
+"""The codes of DICOM results. What DICOM's vocabularies lack has a code in a private scheme."""
+
+import re
+
+from pydicom.sr.coding import Code
+
+from angus_oct.report.style import ClassStyle
+
+SOFTWARE = "angus-oct"
+PRIVATE_SCHEME = "99ANGUSOCT"
+
+NANOLITRE = Code("nL", "UCUM", "nanoliter")
+MICROMETRE = Code("um", "UCUM", "micrometer")
+SQUARE_MILLIMETRE = Code("mm2", "UCUM", "square millimeter")
+PIXELS = Code("{pixels}", "UCUM", "pixels")
+NO_UNIT = Code("1", "UCUM", "no units")
+SIDES = {"L": Code("7771000", "SCT", "Left"), "R": Code("24028007", "SCT", "Right")}
+
+# As in DICOM's own macular grid template, TID 2101.
+SECTOR_THICKNESS = {
+    "C0": Code("57109-1", "LN", "Macular Grid.Center Subfield Thickness"),
+    "S1": Code("57110-9", "LN", "Macular Grid.Inner Superior Subfield Thickness"),
+    "N1": Code("57111-7", "LN", "Macular Grid.Inner Nasal Subfield Thickness"),
+    "I1": Code("57112-5", "LN", "Macular Grid.Inner Inferior Subfield Thickness"),
+    "T1": Code("57113-3", "LN", "Macular Grid.Inner Temporal Subfield Thickness"),
+    "S2": Code("57114-1", "LN", "Macular Grid.Outer Superior Subfield Thickness"),
+    "N2": Code("57115-8", "LN", "Macular Grid.Outer Nasal Subfield Thickness"),
+    "I2": Code("57116-6", "LN", "Macular Grid.Outer Inferior Subfield Thickness"),
+    "T2": Code("57117-4", "LN", "Macular Grid.Outer Temporal Subfield Thickness"),
+}
+
+
+def private(value: str, meaning: str) -> Code:
+    return Code(value, PRIVATE_SCHEME, meaning)
+
+
+def class_code(style: ClassStyle) -> Code:
+    return private(long_string(style.name), long_string(style.title))
+
+
+def long_string(text: str) -> str:
+    """A user's text as DICOM's LO allows it: no backslash or control character, and 64 bytes at most."""
+    return re.sub(r"[\\\x00-\x1f]", " ", text).encode()[:64].decode(errors="ignore")
