@@ -5,7 +5,7 @@ it travels as a `ScanInfo`, stored in the metadata as JSON so that it survives M
 """
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from monai.data import MetaTensor
 Laterality = Literal["L", "R"]
 Direction = Literal["L", "R", "S", "I"]
 Pattern = Literal["raster", "line", "radial", "circle"]
+Spacing = tuple[float | None, float | None, float | None]
 
 INFO_KEY = "oct"
 
@@ -32,11 +33,13 @@ class ScanInfo:
         bscan_direction: the same for the B-scan index.
         acquired: ISO 8601 date and time.
         patient_key: a digest that tells patients apart without naming them.
+        placement: the first three rows of the file's RAS affine, its axes scaled to length 1. It says nothing about
+            anatomy, and only lets results lie on top of their scan in a viewer.
     """
 
     name: str = "scan"
     source: str | None = None
-    spacing_mm: tuple[float | None, float | None, float | None] = (None, None, None)
+    spacing_mm: Spacing = (None, None, None)
     positions_mm: tuple[float, ...] | None = None
     pattern: Pattern | None = None
     laterality: Laterality | None = None
@@ -46,6 +49,7 @@ class ScanInfo:
     acquired: str | None = None
     device: str | None = None
     patient_key: str | None = None
+    placement: tuple[float, ...] | None = None
     warnings: tuple[str, ...] = ()
 
     @classmethod
@@ -53,6 +57,9 @@ class ScanInfo:
         """The information that a reader attached. A tensor from elsewhere has none."""
         fields = json.loads(getattr(scan, "meta", {}).get(INFO_KEY, "{}"))
         return cls(**{key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()})
+
+    def warn(self, *messages: str) -> Self:
+        return replace(self, warnings=(*self.warnings, *messages))
 
     def attach(self, pixels: np.ndarray | torch.Tensor) -> MetaTensor:
         """Make a scan of (1, lateral, axial, B-scan) pixels, without copying them.

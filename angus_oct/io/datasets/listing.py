@@ -1,0 +1,47 @@
+"""What each kind of dataset is read into, before any of its files is opened."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from angus_oct.errors import InputError
+
+SPLITS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validate", "validation"), "validate"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    """One scan of a dataset. `place` tells the user where it is listed. Test scans may come without a label."""
+
+    place: str
+    image: Path
+    label: Path | None
+    patient: str | None
+    split: str | None = None
+    group: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Listing:
+    """`label_names` gives the stored values of each class, if the dataset names its labels."""
+
+    rows: list[Row]
+    label_names: dict[str, tuple[int, ...]] | None = None
+
+
+def parse_split(text: str, *, place: str) -> str | None:
+    if text and text.lower() not in SPLITS:
+        raise InputError(f"{place}: the split is train, validate or test, not {text!r}")
+    return SPLITS.get(text.lower())
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8 (in a spreadsheet, as 'CSV UTF-8')") from error
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}") from error

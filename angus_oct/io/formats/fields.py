@@ -1,0 +1,29 @@
+"""Header fields that several formats spell in their own ways."""
+
+import hashlib
+import re
+from typing import Literal
+
+from angus_oct.io.scan import Laterality
+
+SIDES: dict[str, Laterality] = {"R": "R", "OD": "R", "RIGHT": "R", "L": "L", "OS": "L", "LEFT": "L"}
+
+
+def parse_laterality(text: object) -> Laterality | None:
+    return SIDES.get(str(text).strip().upper())
+
+
+def parse_region(*descriptions: object) -> Literal["macula", "disc"] | None:
+    """The region that a protocol's name or a description gives away. A wide scan of both counts as macular."""
+    text = " ".join(map(str, descriptions)).lower().replace("_", " ")
+    if re.search(r"macul|fovea", text):
+        return "macula"
+    return "disc" if re.search(r"\b(dis[ck]|onh|rnfl|optic nerve|(peri)?papilla(ry)?)\b", text) else None
+
+
+def patient_key(identifier: object, surname: object = None) -> str | None:
+    """A digest of both, since anonymisers give many patients one ID. DICOM that we write has the key as its ID."""
+    parts = [str(part or "").strip().casefold() for part in (identifier, surname)]
+    if re.fullmatch(r"key-[0-9a-f]{16}", parts[0]):
+        return parts[0]
+    return f"key-{hashlib.sha256('^'.join(parts).encode()).hexdigest()[:16]}" if any(parts) else None

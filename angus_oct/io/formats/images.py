@@ -1,0 +1,135 @@
+"""PNG, JPEG, TIFF and BMP: one B-scan, a TIFF with a page for each, or a folder with a file for each."""
+
+import math
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageSequence
+from PIL.PngImagePlugin import PngInfo
+
+from angus_oct.errors import InputError
+from angus_oct.io.formats import note
+from angus_oct.io.formats.pixels import decode_each, to_grey, to_integers
+from angus_oct.io.header import MAX_BSCAN_PIXELS, Header
+from angus_oct.io.paths import fold
+from angus_oct.io.scan import ScanInfo
+from angus_oct.io.source import ScanSource
+
+TIFF_DESCRIPTION = 270
+
+
+def read(source: ScanSource) -> Header:
+    files = source.files
+    with open_picture(files[0]) as picture:
+        size, pages = picture.size, _pages(picture)
+        text = getattr(picture, "tag_v2", {}).get(TIFF_DESCRIPTION) or picture.info.get(note.KEY)
+    header = Header(
+        shape=(*size, pages * len(files)),
+        info=ScanInfo(),
+        decode=lambda: _decode_pages(files[0]) if pages > 1 else decode_files(files),
+        steps=_steps(files),
+    )
+    return note.apply(text, header)
+
+
+def open_picture(file: Path) -> Image.Image:
+    try:
+        return Image.open(file, formats=("PNG", "JPEG", "TIFF", "BMP"))
+    except Image.DecompressionBombError as error:
+        raise InputError(f"{file.name} is past the limit of {MAX_BSCAN_PIXELS:,} pixels in a B-scan") from error
+    except Image.UnidentifiedImageError as error:
+        raise InputError(f"{file.name} is damaged, or is no PNG, JPEG, TIFF or BMP picture") from error
+
+
+def decode_files(files: Sequence[Path]) -> np.ndarray:
+    return decode_each(_decode_file, files)
+
+
+def form_a_volume(files: Sequence[Path]) -> bool:
+    """Whether pictures share a size and their names differ in one number alone."""
+    if _numbers(files) is None:
+        return False
+    sizes = set()
+    for file in files:
+        try:
+            with open_picture(file) as picture:
+                sizes.add((*picture.size, _pages(picture)))
+        except (InputError, OSError):  # a damaged B-scan fails its volume, and does not break it up
+            continue
+    return len(sizes) == 1 and sizes.pop()[2] == 1
+
+
+def write_png(path: Path, pixels: np.ndarray, info: ScanInfo) -> None:
+    if len(pixels) > 1:
+        raise InputError(f"{path}: a PNG holds one B-scan, not {len(pixels)}; leave out the extension to get a folder")
+    _write_pngs([path], pixels, info)
+
+
+def write_folder(path: Path, pixels: np.ndarray, info: ScanInfo) -> None:
+    files = [path / f"bscan_{index:03}.png" for index in range(len(pixels))]
+    path.mkdir(exist_ok=True)
+    if set(path.glob("*.png")) - set(files):
+        raise InputError(f"{path}: the folder holds other pictures, which would be read as part of the scan")
+    _write_pngs(files, pixels, info)
+
+
+def write_tiff(path: Path, pixels: np.ndarray, info: ScanInfo) -> None:
+    first, *others = map(Image.fromarray, pixels)
+    first.save(path, save_all=True, append_images=others, description=note.compose(info, pixels))
+
+
+def _write_pngs(files: list[Path], pixels: np.ndarray, info: ScanInfo) -> None:
+    text = PngInfo()
+    text.add_text(note.KEY, note.compose(info, pixels))
+    for file, bscan in zip(files, to_integers(pixels), strict=True):
+        Image.fromarray(bscan).save(file, pnginfo=text, compress_level=1)
+
+
+def _pages(picture: Image.Image) -> int:
+    return getattr(picture, "n_frames", 1) if picture.format == "TIFF" else 1
+
+
+def _decode_file(file: Path) -> np.ndarray:
+    with open_picture(file) as picture:
+        try:
+            return _grey(picture)
+        except OSError as error:
+            raise InputError(f"{file.name} is damaged or cut short ({error})") from error
+
+
+def _decode_pages(file: Path) -> np.ndarray:
+    with open_picture(file) as picture:
+        size, pages = picture.size, []
+        for page in ImageSequence.Iterator(picture):
+            if page.size != size:
+                raise InputError(f"page {len(pages) + 1} differs from the first in size, so they form no volume")
+            pages.append(_grey(page))
+    return np.stack(pages)
+
+
+def _grey(picture: Image.Image) -> np.ndarray:
+    if picture.mode in ("1", "LA"):
+        picture = picture.convert("L")
+    if picture.mode == "P" or len(picture.getbands()) > 1:
+        return to_grey(np.asarray(picture if picture.mode in ("RGB", "RGBA") else picture.convert("RGBA")))
+    return np.asarray(picture)
+
+
+def _numbers(files: Sequence[Path]) -> list[int] | None:
+    """The one number in which the names differ, if there is such a number and no two names share it."""
+    names = [re.split(r"(\d+)", fold(file.name)) for file in files]
+    if len({tuple(parts[::2]) for parts in names}) != 1:
+        return None
+    columns = zip(*(map(int, parts[1::2]) for parts in names), strict=True)
+    varying = [list(column) for column in columns if len(set(column)) > 1]
+    return varying[0] if len(varying) == 1 and len(set(varying[0])) == len(files) else None
+
+
+def _steps(files: Sequence[Path]) -> tuple[float, ...] | None:
+    numbers = _numbers(files)
+    if numbers is None:
+        return None
+    stride = math.gcd(*(number - numbers[0] for number in numbers))
+    return tuple((number - numbers[0]) / stride for number in numbers)

@@ -1,0 +1,78 @@
+"""MetaImage and NRRD, through SimpleITK, which starts far faster than ITK's own Python package."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from angus_oct.errors import InputError
+from angus_oct.io.formats import note
+from angus_oct.io.formats.pixels import to_grey
+from angus_oct.io.formats.placement import placement_of, ras_affine
+from angus_oct.io.header import Header, three_axes
+from angus_oct.io.scan import ScanInfo
+from angus_oct.io.source import ScanSource
+from angus_oct.io.spacing import UNSET
+
+MM_PER_UNIT = {"m": 1000, "cm": 10, "um": 0.001, "µm": 0.001, "micron": 0.001, "microns": 0.001}
+LPS_TO_RAS = np.diag([-1.0, -1, 1, 1])
+
+
+def read(source: ScanSource) -> Header:
+    import SimpleITK
+
+    for file in data_files(source.path, existing=False):
+        if not file.exists():
+            raise InputError(f"its pixels are in {file.name}, which is missing")
+    reader = SimpleITK.ImageFileReader()
+    reader.SetFileName(str(source.path))
+    reader.ReadImageInformation()
+    shape, channels = three_axes(reader.GetSize()), reader.GetNumberOfComponents()
+    if channels not in (1, 3, 4):
+        raise InputError(f"it has {channels} values for each pixel, but a scan has one")
+
+    def decode() -> np.ndarray:
+        pixels = SimpleITK.GetArrayFromImage(reader.Execute()).reshape(*shape[::-1], channels)
+        return to_grey(pixels) if channels > 1 else pixels[..., 0]
+
+    units = re.findall(r'"(.*?)"', _field(source.path, "(?:space )?units")) + ["mm"] * 3
+    lateral, axial, between = (
+        step if step == UNSET else round(step * MM_PER_UNIT.get(unit, 1), 12)
+        for step, unit in zip((*reader.GetSpacing(), UNSET)[:3], units, strict=False)
+    )
+    axes = reader.GetDimension()
+    affine, spatial = np.eye(4), min(axes, 3)
+    affine[:spatial, :spatial] = np.reshape(reader.GetDirection(), (axes, axes))[:3, :3]
+    affine[:spatial, 3] = reader.GetOrigin()[:3]
+    info = ScanInfo(spacing_mm=(lateral, axial, between), placement=placement_of(LPS_TO_RAS @ affine))
+    text = reader.GetMetaData(note.KEY) if reader.HasMetaDataKey(note.KEY) else None
+    return note.apply(text, Header(shape=shape, info=info, decode=decode))
+
+
+def data_files(path: Path, *, existing: bool = True) -> list[Path]:
+    """The file that holds the pixels, if the header names a single one."""
+    name = _field(path, "ElementDataFile|data ?file")
+    if not name or "%" in name or name.split()[0].upper() in ("LOCAL", "LIST"):
+        return []
+    return [file for file in [path.parent / name] if file.exists() or not existing]
+
+
+def write(path: Path, pixels: np.ndarray, info: ScanInfo) -> None:
+    import SimpleITK
+
+    image = SimpleITK.GetImageFromArray(pixels)
+    image.SetSpacing([mm or UNSET for mm in info.spacing_mm])
+    if info.placement:
+        affine = LPS_TO_RAS @ ras_affine(info)
+        image.SetDirection((affine[:3, :3] / image.GetSpacing()).ravel().tolist())
+        image.SetOrigin(affine[:3, 3].tolist())
+    image.SetMetaData(note.KEY, note.compose(info, pixels))
+    SimpleITK.WriteImage(image, str(path))
+
+
+def _field(path: Path, name: str) -> str:
+    """A line of the text header that SimpleITK does not pass on."""
+    with path.open("rb") as file:
+        text = file.read(1 << 16).decode(errors="replace")
+    match = re.search(rf"^(?:{name}) *[=:] *(.*)$", text, re.MULTILINE)
+    return match[1].strip() if match else ""

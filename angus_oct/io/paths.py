@@ -1,0 +1,53 @@
+"""File names as people and other systems write them."""
+
+import re
+import unicodedata
+from pathlib import Path, PureWindowsPath
+
+PathLike = str | Path
+
+
+def suffix_of(path: Path) -> str:
+    """The extension in lower case, `.nii.gz` counting as one."""
+    return ".nii.gz" if path.name.lower().endswith(".nii.gz") else path.suffix.lower()
+
+
+def fold(name: str) -> str:
+    """One spelling for the names that a case-insensitive disk cannot tell apart."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def natural_order(path: Path) -> tuple[list[str | int], str]:
+    """A sort key that puts B2 before B10."""
+    parts = re.split(r"(\d+)", fold(path.name))
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], path.name
+
+
+def visible_children(folder: Path) -> list[Path]:
+    hidden = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
+    return sorted((path for path in folder.iterdir() if not path.name.startswith(hidden)), key=natural_order)
+
+
+def locate(written: str, folder: Path) -> Path:
+    """The file that a list in `folder` means, also if the list was written on Windows. It need not exist."""
+    plain = folder / Path(written.replace("\\", "/")).expanduser()
+    if plain.exists():
+        return plain
+    windows = PureWindowsPath(written)
+    if not windows.drive:
+        return _ignoring_case(folder, Path(written.replace("\\", "/")).parts) or plain
+    # The drive is another computer's. The end of the path still tells where the file lies beside the list.
+    tails = (windows.parts[start:] for start in range(1, len(windows.parts)))
+    return next(filter(None, (_ignoring_case(folder, tail) for tail in tails)), plain)
+
+
+def _ignoring_case(path: Path, parts: tuple[str, ...]) -> Path | None:
+    for part in parts:
+        if (path / part).exists():
+            path /= part
+            continue
+        matches = [child for child in path.iterdir() if fold(child.name) == fold(part)] if path.is_dir() else []
+        if len(matches) != 1:
+            return None
+        path = matches[0]
+    return path

@@ -1,0 +1,36 @@
+"""Write scans and results."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from angus_oct.errors import InputError
+from angus_oct.io.formats import WRITERS, nifti
+from angus_oct.io.paths import PathLike, suffix_of
+from angus_oct.io.scan import ScanInfo
+
+
+def write_volume(path: PathLike, pixels: np.ndarray | torch.Tensor, info: ScanInfo) -> None:
+    """Write labels or scores of shape (1, lateral, axial, B-scan) as NIfTI, on the grid that `info` describes."""
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    nifti.write(Path(path), _file_order(pixels), info)
+
+
+def write_scan(path: PathLike, scan: torch.Tensor) -> None:
+    """Write a scan in the format of the path's extension. A path without one becomes a folder of PNG files."""
+    path = Path(path)
+    writer = WRITERS.get(suffix_of(path))
+    if writer is None:
+        raise InputError(f"{path}: scans are written as {', '.join(filter(None, WRITERS))} or as a folder")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    writer(path, _file_order(scan), ScanInfo.of(scan))
+
+
+def _file_order(pixels: np.ndarray | torch.Tensor) -> np.ndarray:
+    tensor = torch.as_tensor(pixels).as_subclass(torch.Tensor).detach()
+    if tensor.ndim != 4 or len(tensor) != 1:
+        raise ValueError(f"expected the shape (1, lateral, axial, B-scan), not {tuple(tensor.shape)}")
+    if tensor.dtype != torch.uint8:
+        tensor = tensor.to(torch.uint8 if tensor.dtype == torch.bool else torch.float32)
+    return tensor[0].permute(2, 1, 0).contiguous().cpu().numpy()
