@@ -56,12 +56,17 @@ class ResidualUNet(nn.Module):
                 nn.init.kaiming_normal_(module.weight, nonlinearity="relu")
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        x = self.stem(x)
+        return self.to_input_size(self.coarse_logits(self.stem(x)))
+
+    def coarse_logits(self, x: torch.Tensor) -> torch.Tensor:
+        """From the stem's output to logits of the same size."""
         skips: list[torch.Tensor] = []
         for level, block in enumerate(self.encoder):
-            x = block(F.max_pool2d(x, 2) if level else x)
+            x = block(F.max_pool2d(x, 2) if level > 0 else x)
             skips.append(x)
         for level, block in enumerate(self.decoder):
             x = block(torch.cat([F.interpolate(x, scale_factor=2.0), skips[-2 - level]], 1))
-        x = self.head(x)
+        return self.head(x)
+
+    def to_input_size(self, x: torch.Tensor) -> torch.Tensor:
         return F.interpolate(x, scale_factor=self.scale, mode="bilinear") if self.strided else x

@@ -1,0 +1,24 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint models
+
+demo: .venv/installed
+	$(BIN)/angus demo
+
+test: .venv/installed
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+lint: .venv/installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+# Trains the shipped models into runs/shipped. KERMANY is the folder that holds NORMAL, CNV, DME and DRUSEN.
+models: .venv/installed
+	$(BIN)/python -m angus_oct.pipeline.shipped $(KERMANY) runs/shipped
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@

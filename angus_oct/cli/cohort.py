@@ -1,0 +1,18 @@
+"""Runs a job over a command's inputs and says how it went."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+
+def run_on_inputs(inputs: Sequence[Path], output: Path, make_job: Callable[[], Any]) -> int:
+    from angus_oct.io import find_scans
+    from angus_oct.pipeline import run_cohort
+
+    sources = find_scans(inputs, exclude=output)
+    failures = run_cohort(sources, output, make_job())
+    if len(sources) == 1 and not failures:
+        print(f"Report: {output / sources[0].name / 'report.html'}")
+    else:
+        print(f"{len(sources) - len(failures)} of {len(sources)} scans have a result. See {output / 'summary.csv'}")
+    return 1 if failures else 0

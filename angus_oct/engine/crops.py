@@ -1,0 +1,83 @@
+"""B-scans of mixed sizes, kept on the training device, from which batches of crops are cut."""
+
+from collections.abc import Iterable, Sequence
+
+import torch
+from torch.nn import functional as F
+
+CELL = 8  # pixels; crop centres are drawn on this grid
+ANCHORS = 32  # candidate centres kept for each B-scan
+LESION_BSCAN_REPEATS = 2
+
+
+class CropPool:
+    """Holds B-scans and their labels at two bytes a pixel.
+
+    Args:
+        stacks: pairs of images in [0, 1] and labels, each (B-scans, 1, lateral, axial).
+        lesion_classes: labels 1 to this are lesions.
+        lesion_share: in a B-scan with lesions, the share of crops that aim at one. The others aim at the retina.
+            Above 0, such B-scans are also visited twice as often.
+    """
+
+    def __init__(
+        self,
+        stacks: Iterable[tuple[torch.Tensor, torch.Tensor]],
+        *,
+        generator: torch.Generator,
+        lesion_classes: int = 0,
+        lesion_share: float = 0.0,
+    ) -> None:
+        self.generator, self.device = generator, generator.device
+        images, labels, sizes, anchors, with_lesion = [], [], [], [], []
+        for stack in stacks:
+            image, label = (tensor.to(self.device) for tensor in stack)
+            images.append((image * 255).round_().to(torch.uint8).flatten())
+            labels.append(label.to(torch.uint8).flatten())
+            sizes += [image.shape[2:]] * len(image)
+            lesion = _cells(((label > 0) & (label <= lesion_classes)).float())
+            anchors.append(self._anchors(_cells(image), lesion, lesion_share))
+            with_lesion.append(lesion.flatten(1).any(1))
+        self.images, self.labels, self.anchors = torch.cat(images), torch.cat(labels), torch.cat(anchors)
+        self.largest = tuple(map(max, zip(*sizes, strict=True)))
+        self.sizes = torch.tensor(sizes, device=self.device)
+        self.offsets = self.sizes.prod(1).cumsum(0) - self.sizes.prod(1)
+        repeats = torch.where(torch.cat(with_lesion) & (lesion_share > 0), LESION_BSCAN_REPEATS, 1)
+        self.visits = torch.repeat_interleave(repeats)
+        self.queue = self.visits[:0]
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def crops(self, count: int, size: Sequence[int]) -> tuple[torch.Tensor, torch.Tensor]:
+        """Images and labels (count, 1, *size) from the next B-scans in a shuffled order. Smaller ones are padded."""
+        chosen = self._next(count)
+        extent, limits = torch.tensor(size).to(self.device, non_blocking=True), self.sizes[chosen]
+        anchor = self.anchors[chosen, torch.randint(ANCHORS, (count,), generator=self.generator, device=self.device)]
+        shift = 0.25 + 0.5 * torch.rand(count, 2, generator=self.generator, device=self.device)
+        corner = torch.minimum((anchor - extent * shift).long(), limits - extent).clamp_min(0)
+
+        columns = (corner[:, :1] + torch.arange(size[0], device=self.device))[:, None, :, None]
+        rows = (corner[:, 1:] + torch.arange(size[1], device=self.device))[:, None, None, :]
+        width, depth = limits.T[..., None, None, None]
+        inside = (columns < width) & (rows < depth)
+        pixels = self.offsets[chosen, None, None, None] + columns.minimum(width - 1) * depth + rows.minimum(depth - 1)
+        return self.images.take(pixels) * inside / 255, self.labels.take(pixels) * inside
+
+    def _next(self, count: int) -> torch.Tensor:
+        while len(self.queue) < count:
+            order = torch.randperm(len(self.visits), generator=self.generator, device=self.device)
+            self.queue = torch.cat([self.queue, self.visits[order]])
+        chosen, self.queue = self.queue[:count], self.queue[count:]
+        return chosen
+
+    def _anchors(self, brightness: torch.Tensor, lesion: torch.Tensor, lesion_share: float) -> torch.Tensor:
+        retina = (brightness - brightness.mean(-1, keepdim=True)).clamp_min(1e-3).square()
+        retina = F.normalize(retina, p=1, dim=-1) / retina.shape[1]  # dim columns count as much as bright ones
+        weights = (1 - lesion_share) * retina.flatten(1) + lesion_share * F.normalize(lesion.flatten(1), p=1)
+        cells = torch.multinomial(weights + 1e-9, ANCHORS, replacement=True, generator=self.generator)
+        return torch.stack([cells // retina.shape[-1], cells % retina.shape[-1]], -1) * CELL + CELL // 2
+
+
+def _cells(bscans: torch.Tensor) -> torch.Tensor:
+    return F.avg_pool2d(bscans, CELL, ceil_mode=True)[:, 0]

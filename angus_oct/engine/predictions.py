@@ -1,0 +1,24 @@
+"""What `BScanInferer` keeps of a batch of B-scans, for each kind of network."""
+
+import torch
+from torch import nn
+
+from angus_oct.networks.bayesian_unet import BayesianUNet
+from angus_oct.networks.retina import RetinaFinder, between
+
+
+def predict_labels(network: nn.Module, bscans: torch.Tensor) -> torch.Tensor:
+    """The most likely class of each pixel."""
+    return network(bscans).max(1, keepdim=True).indices.to(torch.uint8)
+
+
+def predict_retina(network: RetinaFinder, bscans: torch.Tensor) -> torch.Tensor:
+    """1 from the inner limiting membrane to Bruch's membrane."""
+    return between(*network.bounds(bscans), bscans.shape[-1]).to(torch.uint8)
+
+
+def predict_layers(network: BayesianUNet, bscans: torch.Tensor, *, passes: int) -> torch.Tensor:
+    """Two channels: the most likely layer, and the uncertainty."""
+    logits, variance = network.sample(bscans, passes)
+    layers = network.to_input_size(logits).max(1, keepdim=True).indices
+    return torch.cat([layers, network.to_input_size(variance).float()], 1)

@@ -1,0 +1,87 @@
+"""A scan's result folder: written whole or not at all, and marked with what it was made from."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from angus_oct.errors import InputError
+from angus_oct.io import ScanSource
+
+RECORD = "result.json"
+FORMAT_VERSION = 1
+
+
+def fingerprint(source: ScanSource) -> str:
+    """A digest of everything that the scan is read from."""
+    digest = hashlib.sha256(str(source.series).encode())
+    for path in source.files:
+        with Path(path).open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:32]
+
+
+def make_record(source: ScanSource, recipe: dict[str, Any]) -> dict[str, Any]:
+    """What decides a result: the input, and the models and options in `recipe`."""
+    # A digest stands for the path, because folders are often named after patients.
+    origin = hashlib.sha256(repr((str(Path(source.path).resolve()), source.series)).encode()).hexdigest()[:32]
+    record = {"format_version": FORMAT_VERSION, "origin": origin, "input": fingerprint(source), "recipe": recipe}
+    return json.loads(json.dumps(record))
+
+
+def read_record(folder: Path) -> dict[str, Any] | None:
+    try:
+        return json.loads((folder / RECORD).read_bytes())
+    except (OSError, ValueError):
+        return None
+
+
+def is_current(folder: Path, record: dict[str, Any]) -> bool:
+    """Whether the folder holds the whole result that `record` describes."""
+    stored = read_record(folder) or {}
+    sizes = {path.name: path.stat().st_size for path in folder.glob("*") if path.is_file()}
+    same = all(stored.get(key) == record[key] for key in ("format_version", "input", "recipe"))
+    return same and stored["files"].items() <= sizes.items()
+
+
+def check_not_mixed(output_dir: Path, names: set[str], recipe: dict[str, Any]) -> None:
+    """Refuse a folder in which results of another recipe would stay beside those of this run."""
+    for path in output_dir.glob(f"[!.]*/{RECORD}"):
+        stored = (read_record(path.parent) or {}).get("recipe", recipe)
+        other_kind = stored.get("kind") != recipe.get("kind")
+        if other_kind or (path.parent.name not in names and stored.get("model") != recipe.get("model")):
+            raise InputError(f"{path.parent} is a result of another model or command; choose another output folder")
+
+
+@contextmanager
+def result_folder(folder: Path, record: dict[str, Any]) -> Iterator[Path]:
+    """Gives a scratch folder that becomes `folder` once everything is in it.
+
+    An earlier result of the same scan is replaced, and files that the user put beside it are kept.
+    """
+    earlier = read_record(folder)
+    if earlier is None and folder.exists() and not (folder / RECORD).exists() and any(folder.iterdir()):
+        raise InputError(f"{folder} exists and is not a result; choose another output folder")
+    if earlier and earlier["origin"] != record["origin"] and earlier["input"] != record["input"]:
+        raise InputError(f"{folder} holds the result of another scan of this name; choose another output folder")
+
+    scratch, replaced = (folder.with_name(f".{folder.name}.{state}") for state in ("partial", "replaced"))
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch
+        files = {path.name: path.stat().st_size for path in sorted(scratch.iterdir())}
+        (scratch / RECORD).write_text(json.dumps(record | {"files": files}, indent=2))
+        if folder.exists():
+            folder.rename(replaced)
+        scratch.rename(folder)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+    if replaced.exists():
+        ours = {RECORD, *files, *(read_record(replaced) or {}).get("files", ())}
+        for path in [path for path in replaced.iterdir() if path.name not in ours]:
+            path.rename(folder / path.name)
+        shutil.rmtree(replaced)

@@ -1,0 +1,20 @@
+"""The networks, all on (batch, 1, lateral, axial)."""
+
+from angus_oct.networks.attention_unet import AttentionUNet
+from angus_oct.networks.bayesian_unet import BayesianUNet
+from angus_oct.networks.deeplabv3 import DeepLabV3
+from angus_oct.networks.retina import RetinaFinder, retina_classes
+from angus_oct.networks.transunet import TransUNet
+from angus_oct.networks.unet import ResidualUNet
+from angus_oct.networks.weakand import WeakAnD
+
+__all__ = [
+    "AttentionUNet",
+    "BayesianUNet",
+    "DeepLabV3",
+    "ResidualUNet",
+    "RetinaFinder",
+    "TransUNet",
+    "WeakAnD",
+    "retina_classes",
+]

@@ -1,0 +1,42 @@
+"""The top and bottom of the retina, in healthy and diseased eyes."""
+
+from collections.abc import Sequence
+
+import torch
+
+from angus_oct.networks.unet import ResidualUNet
+
+
+class RetinaFinder(ResidualUNet):
+    """Classifies pixels as above the inner limiting membrane (0), retina (1) or below Bruch's membrane (2)."""
+
+    def __init__(self, *, channels: Sequence[int] = (16, 16, 32, 48, 64), stride: Sequence[int] = (4, 2)) -> None:
+        super().__init__(out_channels=3, channels=channels, stride=stride)
+
+    @torch.jit.unused
+    def bounds(self, bscans: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The retina's top and bottom edge in each column, in rows, each (batch, lateral).
+
+        Each edge is the cut of its column that agrees best with the probabilities, so a stray patch in the vitreous
+        or the choroid does not move it.
+        """
+        probabilities = self(bscans).to(torch.float32, memory_format=torch.contiguous_format).softmax(1)
+        top = _best_cut(probabilities[:, 0])
+        return top, torch.maximum(top, _best_cut(1 - probabilities[:, 2]))
+
+
+def _best_cut(above: torch.Tensor) -> torch.Tensor:
+    gain, row = (above - 0.5).cumsum(-1).max(-1)
+    return torch.where(gain > 0, row + 1, 0).float()
+
+
+def between(top: torch.Tensor, bottom: torch.Tensor, depth: int) -> torch.Tensor:
+    """The (batch, 1, lateral, axial) mask of the rows between two edges."""
+    centres = torch.arange(depth, device=top.device) + 0.5
+    return (centres >= top[:, None, :, None]) & (centres < bottom[:, None, :, None])
+
+
+def retina_classes(layers: torch.Tensor) -> torch.Tensor:
+    """`RetinaFinder`'s classes for a layer map, whose third axis is the axial one."""
+    inside = layers > 0
+    return 2 * inside.cummax(2).values.to(torch.uint8) - inside.to(torch.uint8)

@@ -1,0 +1,87 @@
+"""Finds bundles and runs their configs."""
+
+import json
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from monai.bundle import ConfigWorkflow
+
+from angus_oct.engine.errors import plain_errors
+from angus_oct.engine.weights import shipped_bundle
+from angus_oct.errors import InputError
+
+logger = logging.getLogger(__name__)
+# A library leaves the logging set-up to its caller, and MONAI warns of that for every workflow.
+logging.getLogger("monai.bundle.workflows").addFilter(lambda record: "skipping logging" not in record.getMessage())
+
+
+def find_bundle(name: str, run: str | Path | None = None) -> Path:
+    """The bundle `name` of a run, or the shipped one. `run` may also be that bundle itself."""
+    if run is None:
+        candidates = [Path(shipped_bundle(name))]
+    else:
+        candidates = [Path(run, name), *([Path(run)] if bundle_name(Path(run)) == name else [])]
+    for folder in candidates:
+        if bundle_name(folder):
+            return folder
+    raise InputError(f"{run} holds no finished '{name}' bundle" if run else f"there is no bundle '{name}'")
+
+
+def bundle_name(folder: Path) -> str | None:
+    """Which of our bundles a folder is, whatever it has been renamed to."""
+    metadata = folder / "configs" / "metadata.json"
+    return json.loads(metadata.read_bytes()).get("name") if metadata.is_file() else None
+
+
+@contextmanager
+def open_workflow(bundle: Path, configs: Sequence[str], settings: Mapping[str, Any]) -> Iterator[ConfigWorkflow]:
+    """An initialised workflow of the named configs, later ones overlaid. Settings that are `None` keep their default."""
+    overrides = {key: _literal(value) for key, value in settings.items() if value is not None}
+    with plain_errors():
+        workflow = ConfigWorkflow(
+            config_file=[str(bundle / "configs" / f"{name}.json") for name in configs],
+            logging_file=False,
+            workflow_type="train" if configs[0] == "train" else "infer",
+            **overrides,
+        )
+        workflow.initialize()
+        yield workflow
+
+
+def train_bundle(
+    name: str,
+    output_dir: str | Path,
+    *,
+    preset: str = "compact",
+    overlays: Sequence[str] = (),
+    settings: Mapping[str, Any],
+) -> Path:
+    """Run a shipped bundle's `train.json`, leaving a complete bundle in `output_dir`. A finished one is kept."""
+    bundle = find_bundle(name)
+    configs = ["train", *([] if preset == "compact" else [preset]), *overlays]
+    if dist.is_torchelastic_launched() and (bundle / "configs" / "multi_gpu_train.json").exists():
+        configs.append("multi_gpu_train")
+    with open_workflow(bundle, configs, {**settings, "output_dir": Path(output_dir)}) as workflow:
+        if workflow.parser.get_parsed_content("bundle_writer").is_finished():
+            logger.info("Keeping the finished %s", output_dir)
+        else:
+            logger.info("Training %s", name)
+            workflow.run()
+            workflow.finalize()
+    if dist.is_initialized():
+        dist.barrier()
+    return Path(output_dir)
+
+
+def _literal(value: Any) -> Any:
+    """Paths become absolute, so that a leading @, $ or % is not taken for config syntax."""
+    if isinstance(value, list | tuple):
+        return [_literal(entry) for entry in value]
+    if isinstance(value, Path):
+        return str(value.absolute())
+    return str(value) if isinstance(value, torch.device) else value
