@@ -15,10 +15,10 @@ def sampling_grid(matrices: np.ndarray, like: torch.Tensor) -> torch.Tensor:
     """The grid for (batch, 3, 3) matrices that take an output's (lateral, axial, 1) index to the input's."""
     size = np.array(like.shape[-2:])
     to_unit_square = np.column_stack([np.diag(2 / size), 1 / size - 1])[::-1]  # grid_sample names the last axis first
-    per_column, per_row, origin = upload(to_unit_square @ matrices, like.device)[:, None, None].unbind(-1)
+    per_column, per_row, origin = upload(to_unit_square @ matrices, like.device)[:, :, None, None].unbind(-1)
     columns, rows = (torch.arange(side, dtype=torch.float32, device=like.device) for side in like.shape[-2:])
     # Unlike affine_grid this has no matrix product, which autocast would round to half precision.
-    return torch.addcmul(origin, per_column, columns[:, None, None]) + per_row * rows[:, None]
+    return (torch.addcmul(origin, per_column, columns[:, None]) + per_row * rows).movedim(1, -1)
 
 
 def warp_images(images: torch.Tensor, grid: torch.Tensor) -> torch.Tensor:

@@ -1,11 +1,19 @@
 """Refusing what is no retinal OCT, where "no fluid" would be a false answer."""
 
+import torch
 from monai.config import KeysCollection, NdarrayOrTensor
 from monai.transforms import Transform
 
 from angus_transforms._bscans import as_batch, spread
 from angus_transforms._dictionary import EachKey
+from angus_transforms.likeness import doubt
 from angus_transforms.quality import signal_quality
+
+JUDGED_BSCANS = 9
+# Crops and thumbnails show too little of a retina's traits to be held to all of them.
+SMALL_SIDE, MAX_DOUBT_WHEN_SMALL = 160, 3
+BLANK_QUALITY = 0.15
+SWAPPED = "its axes seem swapped; expected (lateral, axial, B-scan), with the layers running from left to right"
 
 
 class NotARetinaError(ValueError):
@@ -13,12 +21,42 @@ class NotARetinaError(ValueError):
 
 
 class CheckRetina(Transform):
-    """Pass a rescaled scan on unchanged, or raise `NotARetinaError`."""
+    """Pass a scan from `RescaleBScans` on unchanged, or raise `NotARetinaError` with the cause.
+
+    Blank scans, photographs and swapped axes are refused. Up to nine B-scans are judged, and a third of them must show
+    one bright, layered band across a dark picture, so blinks and large lesions do no harm.
+
+    Example:
+        >>> CheckRetina()(torch.zeros(1, 512, 496))  # doctest: +ELLIPSIS
+        Traceback (most recent call last):
+        angus_transforms.check_retina.NotARetinaError: The scan is blank...
+    """
 
     def __call__(self, data: NdarrayOrTensor) -> NdarrayOrTensor:
-        if signal_quality(spread(as_batch(data), 9)).max() < 0.05:
-            raise NotARetinaError("the scan is blank: it holds one value, or noise alone")
-        return data
+        batch = as_batch(data)
+        count, _, lateral, axial = batch.shape
+        # No device takes hundreds of B-scans that are each far smaller than their number.
+        if count >= 200 and count > 2 * min(lateral, axial):
+            raise NotARetinaError(f"The scan has {count} B-scans of {lateral} x {axial} pixels, so {SWAPPED}.")
+        if min(lateral, axial) < 8:
+            raise NotARetinaError(f"B-scans of {lateral} x {axial} pixels are too small to show a retina.")
+
+        bscans = spread(batch, JUDGED_BSCANS).float().mean(1).cpu()
+        as_given = _doubt(bscans)
+        if as_given < (1 if min(lateral, axial) >= SMALL_SIDE else MAX_DOUBT_WHEN_SMALL):
+            return data
+        if _doubt(bscans.mT) < as_given / 5:
+            raise NotARetinaError(f"The scan shows no retina as it stands: {SWAPPED}.")
+        if signal_quality(bscans[:, None]).median() < BLANK_QUALITY:
+            raise NotARetinaError("The scan is blank: it holds one value, or noise alone.")
+        raise NotARetinaError(
+            "The picture is not a retinal OCT B-scan: no layered band crosses it. "
+            "Is it a photograph, a fundus image or a screenshot?"
+        )
+
+
+def _doubt(bscans: torch.Tensor) -> float:
+    return sorted(map(doubt, bscans))[(len(bscans) - 1) // 3]
 
 
 class CheckRetinad(EachKey):

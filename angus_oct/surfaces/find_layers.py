@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping
 from typing import Any
 
+import torch
 from monai.config import KeysCollection
 from monai.data import MetaTensor
 from monai.transforms import MapTransform
@@ -24,5 +25,7 @@ class FindLayersd(MapTransform):
         if data.get(self.label_key) is not None:
             return dict(data)
         scan = data[self.keys[0]]
-        layers = MetaTensor(surfaces_to_layers(find_surfaces(scan), scan.shape[2]))
+        # The surfaces run on through the empty columns that registration leaves at the sides.
+        has_signal = scan.as_subclass(torch.Tensor).amax(2, keepdim=True) > 0
+        layers = MetaTensor(surfaces_to_layers(find_surfaces(scan), scan.shape[2]) * has_signal)
         return {**data, self.label_key: layers.copy_meta_from(scan) if isinstance(scan, MetaTensor) else layers}

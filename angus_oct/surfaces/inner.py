@@ -58,8 +58,9 @@ def _find_nuclear_and_plexiform(
     depth = 1 - height / (floor - nerve_fibres).clip(height[-1])[:, ::POOL, None]
     rise = band.brightening(lateral=1.2, axial=1.6).clip(-0.3 * depth.clip(0.1), 0.3 * depth.clip(0))
     usual = _each(0.36, 0.53, 0.65) * (1 - pit) + _each(0.03, 0.06, 0.1) * pit
-    costs = _each(*DARKENS[2:]) * rise + 1.2 * (depth - usual) ** 2 + (depth < 0)
-    rows = search(costs, stiffness=0.02, max_step=2, coupling=0.02, gaps=[(1, 14), (1, 14)])
+    costs = _each(*DARKENS[2:]) * rise + 1.2 * (depth.clip(0) - usual) ** 2
+    rows = search(costs, stiffness=0.02, max_step=2, coupling=0.02, gaps=[(4, 14), (3, 14)])
+    # In the pit the layers keep their least thickness and run out into the vitreous, where this cuts them off.
     return np.maximum(band.to_scan(rows, smoothing=2), nerve_fibres)
 
 

@@ -26,10 +26,7 @@ def find_outer_complex(pixels: np.ndarray) -> np.ndarray:
 
 def find_outer_surfaces(pixels: np.ndarray, middle: np.ndarray) -> np.ndarray:
     """The five surfaces from the top of the ellipsoid zone to Bruch's membrane."""
-    band = Band(pixels, middle - 24, middle + 24, rows=49, pool=2)
-    rise = band.brightening(lateral=1, axial=1.5)
-    rows = search(np.stack([-rise, rise]), stiffness=0.1, max_step=2, coupling=0.05, gaps=[(13, 27)])
-    top, bottom = band.to_scan(rows, smoothing=1.5)
+    top, bottom = _find_bounds(pixels, middle)
 
     # In 32 steps from the ellipsoid zone's top to Bruch's membrane, and 4 more on either side.
     margin = (bottom - top) / 8
@@ -45,3 +42,15 @@ def find_outer_surfaces(pixels: np.ndarray, middle: np.ndarray) -> np.ndarray:
     ]
     rows = search(np.stack(costs), stiffness=0.05, max_step=1, coupling=0.03, gaps=[(4, 12), (3, 14), (4, 12), (6, 14)])
     return band.to_scan(rows, smoothing=2)
+
+
+def _find_bounds(pixels: np.ndarray, middle: np.ndarray) -> np.ndarray:
+    """Edges alone could enclose just one of the bright bands, so it also costs to leave brightness outside."""
+    band = Band(pixels, middle - 28, middle + 28, rows=57, pool=2)
+    rise = band.brightening(lateral=1, axial=1.5)
+    profile = uniform_filter1d(band.pixels, 15, axis=1)
+    nuclear = np.quantile(profile[..., :20], 0.25, axis=-1, keepdims=True)
+    brightness = (profile - nuclear) / (profile.max(-1, keepdims=True) - nuclear).clip(0.05)
+    above, below = (brightness - 0.25).clip(0, 0.2).cumsum(-1), -(brightness - 0.6).clip(0, 0.2).cumsum(-1)
+    costs = np.stack([0.35 * above - rise.clip(max=0.3), 0.2 * below + rise])
+    return band.to_scan(search(costs, stiffness=0.1, max_step=2, coupling=0.05, gaps=[(13, 32)]), smoothing=1.5)
