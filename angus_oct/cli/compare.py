@@ -3,12 +3,14 @@
 import argparse
 from pathlib import Path
 
+from angus_oct.cli.options import add_output
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "results", nargs="+", type=Path, metavar="RESULT", help="one scan's folder from `angus segment`, for each visit"
     )
-    parser.add_argument("-o", "--output", required=True, type=Path, metavar="OUT", help="the folder to write to")
+    add_output(parser)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -5,13 +5,10 @@ from typing import Self
 
 import numpy as np
 
+from angus_oct.io.geometry import FUNDUS_VECTORS
 from angus_oct.io.scan import ScanInfo
 
 Point = tuple[float, float]
-
-# The examiner faces the patient, whose left is therefore on the right of a fundus picture.
-_FUNDUS_VECTORS = {"L": (1, 0), "R": (-1, 0), "S": (0, 1), "I": (0, -1)}
-_INDEX_ORDER = ((1, 0), (0, -1))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,11 +40,10 @@ class Field:
             positions = step_mm * np.arange(bscans)
         else:
             return None
-        axes = np.array(
-            [_FUNDUS_VECTORS.get(side or "", (0, 0)) for side in (info.lateral_direction, info.bscan_direction)]
-        )
+        sides = (info.lateral_direction, info.bscan_direction)
+        axes = np.array([FUNDUS_VECTORS[side] if side else (0, 0) for side in sides])
         oriented = bool(np.linalg.det(axes))
-        axes = axes if oriented else np.array(_INDEX_ORDER)
+        axes = (axes if oriented else np.eye(2, dtype=int)) * (1, -1)  # a picture's rows run downwards
         return cls(columns=columns, lateral_mm=lateral_mm, positions_mm=positions, axes=axes, oriented=oriented)
 
     @property

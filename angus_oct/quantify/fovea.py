@@ -37,7 +37,7 @@ def find_fovea(
     known = np.isfinite(retina.thickness)
     if not known.any():
         return None
-    lateral, across = np.arange(0, field.width_mm, _PIXEL_MM), np.arange(*field.edges_mm[[0, -1]], _PIXEL_MM)
+    lateral, across = _tile(0, field.width_mm), _tile(*field.edges_mm[[0, -1]])
 
     def on_square_pixels(values: np.ndarray) -> np.ndarray:
         filled = np.where(known, values, np.median(values[known]))
@@ -62,6 +62,12 @@ def find_fovea(
     floor = near * np.maximum(evidence - _FLOOR_SHARE * evidence[row, column], 0)
     x, y = np.average(lateral, weights=floor.sum(axis=0)), np.average(across, weights=floor.sum(axis=1))
     return round(float(x), 3), round(float(y), 3)
+
+
+def _tile(start: float, stop: float) -> np.ndarray:
+    """The centres of the pixels that fit between two edges."""
+    count = max(int((stop - start) / _PIXEL_MM), 1)
+    return (start + stop) / 2 + (np.arange(count) - (count - 1) / 2) * _PIXEL_MM
 
 
 def _inner_brightness(image: np.ndarray, retina: Retina, *, axial_mm: float) -> np.ndarray:

@@ -15,7 +15,7 @@ from angus_oct.quantify.figures import NL_DIGITS, NL_PER_MM3, regional_thickness
 from angus_oct.quantify.fovea import find_fovea
 from angus_oct.quantify.frames import frames_of
 from angus_oct.quantify.lesions import ANOMALY, count_lesions, lesion_heights
-from angus_oct.quantify.quality import gap_warnings, retina_warnings, signal_warnings
+from angus_oct.quantify.quality import retina_warnings, signal_warnings
 from angus_oct.quantify.retina import Retina
 
 FORMAT_VERSION = 1
@@ -65,7 +65,7 @@ def measure(
     heights = lesion_heights(frames, classes)
     field = Field.of(info, columns=columns, bscans=bscans) if axial_mm else None
 
-    grid, placement = None, None
+    grid, placement, warnings = None, None, list(info.warnings)
     if field and axial_mm and info.region != "disc":
         fovea = None
         if grid_centre == "fovea" and bounds:
@@ -79,6 +79,7 @@ def measure(
             "centre_mm": list(centre),
             "quadrants": nasal_sign(field, info.laterality) is not None,
         }
+        warnings += _grid_warnings(placement, field, has_retina=bounds is not None)
 
     def measure_class(name: str) -> dict[str, Any]:
         count = int(heights[name].sum())
@@ -94,10 +95,6 @@ def measure(
             "bscan_areas_mm2": None if areas is None or field else areas.round(6).tolist(),
         }
 
-    warnings = [*info.warnings, *_geometry_warnings(info, field, bscans=bscans)]
-    if placement and placement["centre"] != grid_centre:
-        cause = "was not found" if bounds else "was not looked for without the retina's surfaces"
-        warnings.append(f"The fovea {cause}, so the ETDRS grid is centred on the scan.")
     warnings += signal_warnings(pixels) if pixels is not None else []
     warnings += retina_warnings(bounds) if bounds else []
     return {
@@ -136,14 +133,12 @@ def _check(labels: torch.Tensor, *, retina: torch.Tensor | None, image: torch.Te
             raise InputError(f"The {name} has the shape {tuple(volume.shape)}, the labels {tuple(labels.shape)}.")
 
 
-def _geometry_warnings(info: ScanInfo, field: Field | None, *, bscans: int) -> list[str]:
-    if field is None:
-        lacks_spacing = is_stack(info, bscans=bscans) or not all(info.spacing_mm[:2])
-        reader_said_so = any("--spacing" in warning for warning in info.warnings)
-        unknown = "The spacing is not fully known, so there are no nanolitres. Give it with --spacing."
-        return [unknown] if lacks_spacing and not reader_said_so else []
-    warnings = gap_warnings(field)
-    if info.region != "disc" and nasal_sign(field, info.laterality) is None:
+def _grid_warnings(placement: Mapping[str, Any], field: Field, *, has_retina: bool) -> list[str]:
+    warnings = []
+    if placement["centre"] != placement["requested"]:
+        cause = "was not found" if has_retina else "was not looked for without the retina's surfaces"
+        warnings.append(f"The fovea {cause}, so the ETDRS grid is centred on the scan.")
+    if not placement["quadrants"]:
         cause = "The eye is unknown (see --laterality)" if field.oriented else "The scan's directions are unknown"
         warnings.append(f"{cause}, so the grid has only its centre and rings.")
     return warnings

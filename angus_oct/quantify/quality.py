@@ -3,14 +3,12 @@
 import numpy as np
 import torch
 
-from angus_oct.quantify.field import Field
 from angus_oct.quantify.retina import Retina
 from angus_transforms import rescale_bscans, signal_quality
 
 MIN_SIGNAL_QUALITY = 0.35
 MAX_CROPPED_SHARE = 0.001  # the tip of a dome is small, and is what matters most
 MAX_MISSING_SHARE = 0.1
-GAP_IN_STEPS = 1.5
 
 _JUDGED_COLUMNS = 128
 _LISTED = 8
@@ -34,15 +32,6 @@ def retina_warnings(retina: Retina) -> list[str]:
     if (share := 1 - retina.found.mean()) > MAX_MISSING_SHARE:
         warnings.append(f"No retina was found in {share:.0%} of the A-scans. They have no thickness.")
     return warnings
-
-
-def gap_warnings(field: Field) -> list[str]:
-    steps = np.diff(field.positions_mm)
-    return [
-        f"There is a gap of {steps[index]:.2f} mm between B-scans {index + 1} and {index + 2}, where "
-        f"{field.step_mm:.2f} mm is usual. The two stand for the space between them."
-        for index in np.flatnonzero(steps > GAP_IN_STEPS * field.step_mm)
-    ]
 
 
 def _name_bscans(chosen: np.ndarray) -> str:

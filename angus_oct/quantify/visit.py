@@ -30,10 +30,15 @@ class Visit:
     def read(cls, folder: str | Path) -> Self:
         folder = Path(folder)
         measurements = _read_measurements(folder / "measurements.json")
-        field = field_of(measurements)
+        try:
+            field = field_of(measurements)
+            classes = {name: figures["label"] for name, figures in measurements["classes"].items()}
+        except KeyError as error:
+            raise InputError(
+                f"The measurements in {folder} lack {error}: `angus segment` did not write them."
+            ) from None
         if field is None:
             raise InputError(f"{folder} has no volumes to compare: its scan is not a raster of known spacing.")
-        classes = {name: figures["label"] for name, figures in measurements["classes"].items()}
         heights = lesion_heights(_read_frames(folder / "labels.nii.gz", shape=measurements["shape"]), classes)
         retina = folder / "retina.nii.gz"
         thickness = Retina.of(_read_frames(retina, shape=measurements["shape"])).thickness if retina.exists() else None

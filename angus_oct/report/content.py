@@ -6,7 +6,7 @@ from typing import Any
 
 from angus_oct.quantify.etdrs import DISCS, MIN_COVERAGE, RINGS, SECTORS
 from angus_oct.quantify.lesions import ANOMALY
-from angus_oct.report.style import UNKNOWN, ClassStyle, class_styles, date_and_time, nanolitres, number
+from angus_oct.report.style import ClassStyle, class_styles, date_and_time, nanolitres, number
 
 THICKNESS = "Retinal thickness"
 CENTRAL_THICKNESS = "Central thickness"
@@ -120,7 +120,7 @@ def notes(measurements: Mapping[str, Any]) -> list[str]:
     if measurements["retina_thickness_um"]:
         lines.append("Thickness runs from the inner limiting membrane to Bruch’s membrane, and includes any lesion.")
     if measurements["grid"]:
-        lines.append(f"{UNKNOWN} marks a region of which less than {MIN_COVERAGE:.0%} could be measured.")
+        lines.append(f"A dash marks a region of which less than {MIN_COVERAGE:.0%} could be measured.")
     if ANOMALY in measurements["classes"]:
         lines.append("An anomaly is tissue that looks unlike a healthy retina. It is not counted as fluid.")
     return lines

@@ -12,15 +12,19 @@ _LINE = 24
 _FONT_SIZE = 15
 
 
+def plain_bscan(view: ResultView, index: int) -> Image.Image:
+    return grey_picture(view.image[index]).resize((_WIDTH, round(_WIDTH / view.aspect)), Image.Resampling.BILINEAR)
+
+
 def draw_bscan(view: ResultView, index: int) -> Image.Image:
     """The B-scan with its lesions, surfaces, sides and scale bar."""
     _, rows, columns = view.image.shape
-    width, height = size = _WIDTH, round(_WIDTH / view.aspect)
-    picture = grey_picture(view.image[index]).resize(size, Image.Resampling.BILINEAR).convert("RGB")
+    picture = plain_bscan(view, index).convert("RGB")
+    width, height = picture.size
     colours = Image.new("RGBA", (columns, rows))
     for overlay in overlays(view.labels[index], view.styles):
         colours.alpha_composite(overlay.picture.convert("RGBA"), (overlay.left, overlay.top))
-    colours = colours.resize(size, Image.Resampling.BILINEAR)
+    colours = colours.resize(picture.size, Image.Resampling.BILINEAR)
     picture.paste(colours, mask=colours)
 
     draw = ImageDraw.Draw(picture)

@@ -17,7 +17,7 @@ from reportlab.platypus import Flowable, Image, KeepTogether, Paragraph, SimpleD
 
 from angus_oct import __version__
 from angus_oct.report import content, fundus
-from angus_oct.report.overlay import draw_bscan
+from angus_oct.report.overlay import draw_bscan, plain_bscan
 from angus_oct.report.page import encode
 from angus_oct.report.style import RESEARCH_USE, eye_name
 from angus_oct.report.view import ResultView
@@ -128,12 +128,12 @@ def _table(table: content.Table, *, size: float) -> Table:
         [_text(row.title, size=size, swatch=row.colour), *(_text(cell, size=size, right=True) for cell in row.cells)]
         for row in table.rows
     ]
-    first, others = 21 * size, len(header) - 1
+    first, others = 20.5 * size, len(header) - 1
     everywhere = (0, 0), (-1, -1)
     style = [
         ("LINEBELOW", *everywhere, 0.5, _LINE),
         ("VALIGN", *everywhere, "BOTTOM"),
-        ("LEFTPADDING", *everywhere, 0),
+        ("LEFTPADDING", (0, 0), (0, -1), 0),
         ("RIGHTPADDING", *everywhere, 0),
     ]
     return Table([header, *rows], colWidths=[first, *[(_WIDTH - first) / others] * others], style=style, spaceBefore=4)
@@ -144,10 +144,11 @@ def _bscans(view: ResultView) -> Table:
     width = _WIDTH / 2 - 12
     cells = [
         [
-            Image(io.BytesIO(encode(draw_bscan(view, index), "jpeg", quality=88)), width, width / view.aspect),
+            Image(io.BytesIO(encode(draw(view, index), "jpeg", quality=88)), width, width / view.aspect),
             _text(f"B-scan {index + 1} of {len(view.image)}: {reason}", size=7, colour=_MUTED),
         ]
         for index, reason in reasons.items()
+        for draw in (plain_bscan, draw_bscan)
     ]
     return _columns(cells, 2)
 

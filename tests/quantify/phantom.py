@@ -1,8 +1,12 @@
 """A geometric eye whose every figure can be worked out by hand."""
 
+import json
+
+import nibabel
 import numpy as np
 
 from angus_oct.io.scan import ScanInfo
+from angus_oct.quantify import measure
 
 CLASSES = {"irf": 1, "srf": 2, "ped": 3, "anomaly": 4}
 AXIAL_MM = 0.008
@@ -57,6 +61,12 @@ class Phantom:
         return {name: self.info.attach(array[None]) for name, array in arrays.items()}
 
     def measure(self, *, classes=CLASSES, **options):
-        from angus_oct.quantify import measure
-
         return measure(classes=classes, info=self.info, **self.volumes() | options)
+
+    def save_result(self, folder, *, model="model", **options):
+        """A result folder as `angus segment` leaves it."""
+        folder.mkdir()
+        (folder / "measurements.json").write_text(json.dumps(self.measure(model=model, **options)))
+        for name, pixels in {"labels": self.labels, "retina": self.retina}.items():
+            nibabel.Nifti1Image(pixels, np.eye(4)).to_filename(folder / f"{name}.nii.gz")
+        return folder

@@ -3,21 +3,19 @@
 import io
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 
+from angus_oct.io import ScanSource
 from angus_oct.report.files import write_whole
 from angus_oct.report.view import ResultView
-
-if TYPE_CHECKING:
-    from angus_oct.io import ScanSource
 
 
 def write_dicom_results(
     folder: str | Path,
     *,
-    source: "ScanSource",
+    source: ScanSource,
     image: torch.Tensor,
     labels: torch.Tensor,
     retina: torch.Tensor | None,

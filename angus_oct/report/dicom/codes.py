@@ -14,6 +14,7 @@ MICROMETRE = Code("um", "UCUM", "micrometer")
 SQUARE_MILLIMETRE = Code("mm2", "UCUM", "square millimeter")
 PIXELS = Code("{pixels}", "UCUM", "pixels")
 NO_UNIT = Code("1", "UCUM", "no units")
+QUALITATIVE_EVALUATIONS = Code("C0034375", "UMLS", "Qualitative Evaluations")
 SIDES = {"L": Code("7771000", "SCT", "Left"), "R": Code("24028007", "SCT", "Right")}
 
 # As in DICOM's own macular grid template, TID 2101.

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from pydicom import Dataset
 
+from angus_oct.io.formats.dicom_frames import PATIENT_TO_FUNDUS
+from angus_oct.io.geometry import FUNDUS_VECTORS
 from angus_oct.quantify.measurements import field_of
 from angus_oct.report.dicom.origin import Origin
 
 NOMINAL_NOTE = "The source gives no parallel frame positions in the patient, so the segmentation's are nominal."
 
-_PATIENT_VECTORS = {"L": (1, 0, 0), "R": (-1, 0, 0), "S": (0, 0, 1), "I": (0, 0, -1)}
 _POSTERIOR = (0, 1, 0)
 
 
@@ -37,7 +37,7 @@ class Geometry:
         sides = (
             (measurements["lateral_direction"], measurements["bscan_direction"]) if field and field.oriented else "LS"
         )
-        lateral, across = (np.array(_PATIENT_VECTORS[side]) for side in sides)
+        lateral, across = (PATIENT_TO_FUNDUS @ FUNDUS_VECTORS[side] for side in sides)
         distances = field.positions_mm if field else np.arange(len(origin.frames))
         return cls(
             # Nominal positions must not pass for places among the source's real ones.
@@ -56,16 +56,5 @@ def _is_stack(positions: np.ndarray, orientations: np.ndarray) -> bool:
 
 def _per_frame(origin: Origin, group: str, keyword: str, *, size: int) -> np.ndarray | None:
     """A functional group's numbers for every B-scan, or None unless every one has them."""
-    rows = [_look_up(header, frame, group, keyword) for header, frame in origin.frames]
-    try:
-        return np.array(rows, dtype=float).reshape(len(rows), size)
-    except ValueError:
-        return None
-
-
-def _look_up(header: Dataset, frame: int, group: str, keyword: str) -> Any:
-    own = (header.get("PerFrameFunctionalGroupsSequence") or [])[frame : frame + 1]
-    for groups in [*own, *(header.get("SharedFunctionalGroupsSequence") or [])]:
-        if groups.get(group):
-            return groups[group][0].get(keyword)
-    return header.get(keyword)
+    rows = [frame.get(group, keyword) for frame in origin.frames]
+    return np.array(rows, dtype=float) if all(np.shape(row) == (size,) for row in rows) else None

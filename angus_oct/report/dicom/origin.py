@@ -41,16 +41,16 @@ class Origin:
     content, so a rerun with other settings never puts different content under a UID that an archive already holds.
 
     Attributes:
-        frames: the instance and zero-based frame of each B-scan, in the scan's order.
+        frames: the instance and frame number of each B-scan, in the scan's order.
         instances: the source's headers, each once.
     """
 
     def __init__(self, source: ScanSource, *, labels: np.ndarray, measurements: Mapping[str, Any]) -> None:
-        self.frames: list[tuple[Dataset, int]] = list(read_dicom_frames(source))
-        for header, _ in self.frames:
+        self.frames = read_dicom_frames(source)
+        self.instances = list({id(header): header for header, _ in self.frames}.values())
+        for header in self.instances:
             if missing := [keyword for keyword in _REQUIRED if not header.get(keyword)]:
                 raise InputError(f"{source.path} has no {missing[0]}, so DICOM results cannot refer to it.")
-        self.instances = list({header.SOPInstanceUID: header for header, _ in self.frames}.values())
         self.header = self.instances[0]
         self.header.decode()
         self.laterality = measurements["laterality"]

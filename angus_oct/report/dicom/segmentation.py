@@ -8,6 +8,7 @@ from pydicom.sr.codedict import codes
 from pydicom.uid import OphthalmicTomographyImageStorage
 
 from angus_oct import __version__
+from angus_oct.io.formats.dicom_files import frame_count
 from angus_oct.quantify.measurements import field_of
 from angus_oct.report.dicom.codes import SIDES, SOFTWARE, class_code, long_string
 from angus_oct.report.dicom.geometry import NOMINAL_NOTE, Geometry
@@ -65,12 +66,13 @@ def _stack(origin: Origin, view: ResultView, geometry: Geometry) -> Dataset:
 
 def _refer_to_source(segmentation: Segmentation, origin: Origin) -> None:
     """Turn references to the frames of `_stack` into references to the real instances and frames."""
-    for groups in segmentation.PerFrameFunctionalGroupsSequence:
-        item = groups.DerivationImageSequence[0].SourceImageSequence[0]
-        header, frame = origin.frames[int(item.pop("ReferencedFrameNumber").value) - 1]
+    frames = segmentation.PerFrameFunctionalGroupsSequence
+    items = [groups.DerivationImageSequence[0].SourceImageSequence[0] for groups in frames]
+    for item in {id(item): item for item in items}.values():  # the segments of one B-scan share an item
+        header, number = origin.frames[int(item.pop("ReferencedFrameNumber").value) - 1]
         item.update(reference(header))
-        if int(header.get("NumberOfFrames") or 1) > 1:
-            item.ReferencedFrameNumber = frame + 1
+        if frame_count(header) > 1:
+            item.ReferencedFrameNumber = number
     segmentation.SourceImageSequence = [reference(header) for header in origin.instances]
     segmentation.ReferencedSeriesSequence[0].ReferencedInstanceSequence = list(map(reference, origin.instances))
 

@@ -39,7 +39,7 @@ def build_structured_report(origin: Origin, view: ResultView, segmentation: Segm
         *measurements["warnings"],
         *filter(None, [segmentation.get("ImageComments")]),
     ]
-    evaluations = sr.ContainerContentItem(codes.UMLS.QualitativeEvaluations, relationship_type="CONTAINS")
+    evaluations = sr.ContainerContentItem(own.QUALITATIVE_EVALUATIONS, relationship_type="CONTAINS")
     evaluations.ContentSequence = [sr.TextContentItem(codes.DCM.Comment, text, "CONTAINS") for text in comments]
     report[0].ContentSequence.append(evaluations)
     evidence = [*map(stand_in, origin.instances), segmentation]

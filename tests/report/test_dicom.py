@@ -1,0 +1,285 @@
+import copy
+import json
+import shutil
+import socket
+import subprocess
+import time
+import urllib.request
+from dataclasses import dataclass
+from pathlib import Path
+
+import highdicom
+import numpy as np
+import pydicom
+import pytest
+from pydicom.sr.codedict import codes
+from pydicom.uid import generate_uid
+
+from angus_oct import InputError
+from angus_oct.io import ScanInfo, find_scans, read_scan, write_scan
+from angus_oct.quantify import measure
+from angus_oct.report import write_dicom_results
+from tests.quantify.phantom import CLASSES, Phantom
+
+ORTHANC = shutil.which("Orthanc") or shutil.which("Orthanc", path="/usr/sbin")
+PATIENT = "Müller^Jürgen"
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
+
+
+def labels_of(pixels):
+    """Stands in for a model. The labels follow from the noise, so no two frames have the same."""
+    return np.where(pixels > 215, pixels % 3 + 1, 0).astype(np.uint8)
+
+
+def as_written(dataset):
+    return [dataset]
+
+
+def shuffled(dataset):
+    order = np.random.default_rng(0).permutation(dataset.NumberOfFrames)
+    dataset.PixelData = dataset.pixel_array[order].tobytes()
+    dataset.PerFrameFunctionalGroupsSequence = [dataset.PerFrameFunctionalGroupsSequence[index] for index in order]
+    return [dataset]
+
+
+def without_positions(dataset):
+    del dataset.FrameOfReferenceUID, dataset.SharedFunctionalGroupsSequence[0].PlaneOrientationSequence
+    for groups in dataset.PerFrameFunctionalGroupsSequence:
+        del groups.PlanePositionSequence
+    return [dataset]
+
+
+def bare(dataset):
+    del dataset.PatientBirthDate, dataset.PatientSex, dataset.AccessionNumber, dataset.StudyID, dataset.ImageLaterality
+    shared = dataset.SharedFunctionalGroupsSequence[0]
+    del shared.PixelMeasuresSequence, shared.FrameAnatomySequence
+    return without_positions(dataset)
+
+
+def radial(dataset):
+    del dataset.SharedFunctionalGroupsSequence[0].PlaneOrientationSequence
+    for index, groups in enumerate(dataset.PerFrameFunctionalGroupsSequence):
+        x, z = np.cos(index / 3).round(6), np.sin(index / 3).round(6)
+        groups.PlaneOrientationSequence = [pydicom.Dataset()]
+        groups.PlaneOrientationSequence[0].ImageOrientationPatient = [x, 0, z, 0, 1, 0]
+        groups.PlanePositionSequence[0].ImagePositionPatient = [-x, 0, -z]
+    return [dataset]
+
+
+def series(dataset):
+    instances = []
+    for index, pixels in enumerate(dataset.pixel_array):
+        instance = copy.deepcopy(dataset)
+        instance.SOPInstanceUID, instance.InstanceNumber = generate_uid(), index + 1
+        instance.NumberOfFrames, instance.PixelData = 1, pixels.tobytes()
+        instance.PerFrameFunctionalGroupsSequence = [dataset.PerFrameFunctionalGroupsSequence[index]]
+        instances.append(instance)
+    return instances[::-1]
+
+
+def one_bscan(dataset):
+    return series(dataset)[:1]
+
+
+@dataclass
+class Results:
+    sources: list[Path]
+    paths: list[Path]
+    measurements: dict
+
+    def read(self):
+        return [pydicom.dcmread(path) for path in self.paths]
+
+
+def save_source(folder, variant):
+    phantom = Phantom(shape=(61, 126, 9), laterality="L", patient_key="P17", acquired="2026-03-02T10:11:12")
+    folder.mkdir()
+    write_scan(folder.parent / "template.dcm", phantom.volumes()["image"])
+    dataset = pydicom.dcmread(folder.parent / "template.dcm")
+    dataset.SpecificCharacterSet, dataset.PatientName, dataset.PatientBirthDate = "ISO_IR 100", PATIENT, "19500607"
+    for index, instance in enumerate(variant(dataset)):
+        instance.save_as(folder / f"{index}.dcm", enforce_file_format=True)
+    return folder
+
+
+def segment(source_folder, output, *, classes=CLASSES, model="model", **options):
+    (source,) = find_scans(source_folder)
+    image = read_scan(source)
+    info, pixels = ScanInfo.of(image), image.numpy()
+    labels = info.attach(labels_of(pixels).clip(max=len(classes)))
+    retina = info.attach((pixels > 50).astype(np.uint8))
+    retina[:, :, :40] = retina[:, :, 110:] = 0
+    volumes = {"image": image, "labels": labels, "retina": retina}
+    measurements = measure(classes=classes, info=info, model=model, **volumes, **options)
+    paths = write_dicom_results(output, source=source, measurements=measurements, **volumes)
+    return Results(list(source.files), paths, measurements)
+
+
+@pytest.fixture(scope="module", params=[as_written, shuffled, without_positions, bare, radial, series, one_bscan])
+def results(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dicom")
+    return segment(save_source(folder / "in", request.param), folder / "out")
+
+
+@pytest.fixture(scope="module")
+def plain(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dicom")
+    return segment(save_source(folder / "in", as_written), folder / "out")
+
+
+def validation_errors(path):
+    run = subprocess.run(["dciodvfy", path], capture_output=True, text=True, errors="replace", check=False)
+    assert any(iod in run.stderr for iod in ("Segmentation", "ComprehensiveSR", "EncapsulatedPDF"))
+    return [line for line in run.stderr.splitlines() if line.startswith("Error")]
+
+
+@needs("dciodvfy")
+def test_the_validator_finds_no_error(results):
+    assert [validation_errors(path) for path in results.paths] == [[], [], []]
+
+
+def test_every_frame_reads_back_as_the_labels_of_the_frame_it_names(results):
+    sources = {dataset.SOPInstanceUID: dataset for dataset in map(pydicom.dcmread, results.sources)}
+    segmentation = results.read()[0]
+    seen = set()
+    for pixels, groups in zip(segmentation.pixel_array, segmentation.PerFrameFunctionalGroupsSequence, strict=True):
+        (item,) = groups.DerivationImageSequence[0].SourceImageSequence
+        source, index = sources[item.ReferencedSOPInstanceUID], item.get("ReferencedFrameNumber", 1) - 1
+        label = groups.SegmentIdentificationSequence[0].ReferencedSegmentNumber
+        np.testing.assert_array_equal(pixels, labels_of(source.pixel_array.reshape(-1, 126, 61)[index]) == label)
+        seen.add((source.SOPInstanceUID, index, label))
+        if "ImageComments" not in segmentation:
+            assert segmentation.FrameOfReferenceUID == source.FrameOfReferenceUID
+            assert groups.PlanePositionSequence == source.PerFrameFunctionalGroupsSequence[index].PlanePositionSequence
+    assert len(seen) == len(CLASSES) * results.measurements["shape"][2]
+    assert {item.SegmentLabel: item.SegmentNumber for item in segmentation.SegmentSequence} == CLASSES
+    assert segmentation.SegmentationType == "BINARY"
+
+
+def test_each_result_is_in_the_study_and_names_the_eye_and_its_purpose(results):
+    source = pydicom.dcmread(results.sources[0])
+    eye = "Left eye" if "ImageLaterality" in source else "Eye unknown"
+    for result in results.read():
+        assert (result.StudyInstanceUID, result.PatientID) == (source.StudyInstanceUID, "P17")
+        assert (result.PatientName, result.PatientBirthDate) == (PATIENT, source.get("PatientBirthDate", ""))
+        assert eye in result.SeriesDescription and "research use only" in result.SeriesDescription
+
+
+def test_nominal_geometry_is_declared_and_unknown_spacing_is_left_out(tmp_path):
+    segmentation, report, _ = segment(save_source(tmp_path / "in", bare), tmp_path / "out").read()
+    assert "nominal" in segmentation.ImageComments
+    assert any(element.keyword == "TextValue" and "nominal" in element.value for element in report.iterall())
+    assert "PixelSpacing" not in {element.keyword for element in segmentation.iterall()}
+
+
+def test_highdicom_reads_the_segmentation_by_source_frame(plain):
+    source = pydicom.dcmread(plain.sources[0])
+    labels = highdicom.seg.segread(plain.paths[0]).get_pixels_by_source_frame(
+        source.SOPInstanceUID, list(range(1, 10)), combine_segments=True
+    )
+    np.testing.assert_array_equal(labels, labels_of(source.pixel_array))
+
+
+def test_the_structured_report_holds_the_measurements(plain):
+    report = highdicom.sr.srread(plain.paths[1]).content
+    groups = report.get_volumetric_roi_measurement_groups()
+    assert [group.tracking_identifier for group in groups] == list(CLASSES)
+    for group, figures in zip(groups, plain.measurements["classes"].values(), strict=True):
+        (volume,) = group.get_measurements(name=codes.SCT.Volume)
+        assert (volume.value, volume.unit.value) == (pytest.approx(figures["volume_nl"]), "nL")
+        values = {one.name.value: one.value for one in group.get_measurements()}
+        assert values["volume-T1"] == pytest.approx(figures["etdrs_nl"]["T1"])
+        assert group.referenced_segment.referenced_segment_numbers == [figures["label"]]
+        assert group.referenced_segment.referenced_sop_instance_uid == plain.read()[0].SOPInstanceUID
+        assert group.finding_sites[0].laterality == codes.SCT.Left
+    (thickness,) = report.get_image_measurement_groups()
+    values = {one.name.value: one.value for one in thickness.get_measurements()}
+    assert values["57109-1"] == pytest.approx(plain.measurements["retina_thickness_um"]["C0"])
+
+
+@needs("pdftotext")
+def test_the_pdf_holds_the_report(plain):
+    document = plain.read()[2]
+    pdf = document.EncapsulatedDocument[: document.EncapsulatedDocumentLength]
+    text = subprocess.run(["pdftotext", "-", "-"], input=pdf, capture_output=True, check=True).stdout.decode()
+    volume = f"{plain.measurements['classes']['irf']['volume_nl']:.0f} nL"
+    for expected in ("Müller Jürgen", "Left eye (OS)", "Research use only", volume, "ETDRS sectors"):
+        assert expected in text
+
+
+def test_uids_follow_the_source_the_model_and_the_content(plain, tmp_path):
+    def uids(results):
+        return [
+            {result[keyword].value for result in results.read()} for keyword in ("SeriesInstanceUID", "SOPInstanceUID")
+        ]
+
+    source = plain.sources[0].parent
+    series_uids, instance_uids = uids(plain)
+    assert len(series_uids | instance_uids) == 6
+    assert uids(segment(source, tmp_path)) == [series_uids, instance_uids]
+    other_series, other_instances = uids(segment(source, tmp_path, grid_centre="scan"))
+    assert other_series == series_uids and not other_instances & instance_uids
+    assert not uids(segment(source, tmp_path, model="another"))[0] & series_uids
+
+
+@needs("dciodvfy")
+def test_a_single_class_with_an_awkward_name_is_valid(plain, tmp_path):
+    results = segment(plain.sources[0].parent, tmp_path, classes={"Ödem\\<b> " + "very " * 15: 1}, model=None)
+    assert [validation_errors(path) for path in results.paths] == [[], [], []]
+    assert results.read()[0].SegmentSequence[0].SegmentLabel.startswith("Ödem <b> very")
+
+
+def test_a_source_without_a_study_is_refused(tmp_path):
+    def without_study(dataset):
+        del dataset.StudyInstanceUID
+        return [dataset]
+
+    with pytest.raises(InputError, match="no StudyInstanceUID"):
+        segment(save_source(tmp_path / "in", without_study), tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.fixture
+def orthanc(tmp_path):
+    """Calls the REST API of an Orthanc of the test's own, which answers on loopback only."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    settings = {
+        "Name": tmp_path.name,
+        "StorageDirectory": str(tmp_path / "archive"),
+        "HttpPort": port,
+        "HttpBindAddresses": ["127.0.0.1"],
+        "RemoteAccessAllowed": False,
+        "DicomServerEnabled": False,
+    }
+    (tmp_path / "orthanc.json").write_text(json.dumps(settings))
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def call(path, data=None):
+        with direct.open(f"http://127.0.0.1:{port}/{path}", data, timeout=30) as response:
+            return json.load(response)
+
+    log = tmp_path / "orthanc.log"
+    with log.open("w") as output, subprocess.Popen([ORTHANC, tmp_path / "orthanc.json"], stderr=output) as server:
+        try:
+            deadline = time.monotonic() + 60
+            while "Orthanc has started" not in log.read_text():
+                assert server.poll() is None and time.monotonic() < deadline, log.read_text()
+                time.sleep(0.05)
+            yield call
+        finally:
+            server.kill()
+
+
+@pytest.mark.skipif(not ORTHANC, reason="Orthanc is not installed")
+def test_an_archive_files_the_results_in_the_study_once(plain, orthanc, tmp_path):
+    stored = [orthanc("instances", path.read_bytes())["Status"] for path in [*plain.sources, *plain.paths]]
+    rerun = segment(plain.sources[0].parent, tmp_path / "rerun")
+    stored += [orthanc("instances", path.read_bytes())["Status"] for path in rerun.paths]
+    assert stored == ["Success"] * 4 + ["AlreadyStored"] * 3
+    (study,) = orthanc("studies")
+    modalities = [one["MainDicomTags"]["Modality"] for one in orthanc(f"studies/{study}/series")]
+    assert sorted(modalities) == ["DOC", "OPT", "SEG", "SR"]
