@@ -26,7 +26,7 @@ class Retina:
         brightness: of each band, as a Spectralis shows it: the fourth root of the reflected intensity.
         shadows: a band, and the logarithm of the share of brightness that is lost from its top down.
         disc: 1 inside the optic disc.
-        cup: how far the disc's cup sinks, in µm.
+        sag: how far the eye wall gives way, in the disc's cup or under a lesion, in µm.
         damage: from 0 to 1, how diseased the inner retina is. Foci and mottling gather there.
     """
 
@@ -34,7 +34,7 @@ class Retina:
     brightness: dict[str, Tensor]
     shadows: list[tuple[str, Tensor]]
     disc: Tensor
-    cup: Tensor
+    sag: Tensor
     damage: Tensor
 
     def scale(self, bands: tuple[str, ...], factor: Tensor) -> None:
@@ -61,7 +61,8 @@ def normal_retina(field: Field) -> Retina:
     from_disc = torch.hypot(nasal - chance.uniform(4.1, 4.8), superior - chance.uniform(0.1, 0.7))
     disc_radius = chance.uniform(0.7, 0.95)
     disc = ramp(from_disc, disc_radius + 0.06, disc_radius - 0.06)
-    cup = ramp(from_disc, disc_radius * chance.uniform(0.5, 0.95), disc_radius * 0.2)
+    cup_radius = disc_radius * chance.uniform(0.5, 1.05)
+    cup = ramp(from_disc, cup_radius, cup_radius * chance.uniform(0.1, 0.7))
     cup = cup * cup * (3 - 2 * cup) * chance.uniform(0.2, 1)
 
     thickness = _thickness(field, nasal, superior, from_disc)
@@ -71,20 +72,24 @@ def normal_retina(field: Field) -> Retina:
         brightness=dict.fromkeys(BANDS, empty) | _brightness(field),
         shadows=[],
         disc=disc,
-        cup=cup * chance.uniform(50, 450),
+        sag=cup * chance.uniform(50, 650),
         damage=empty,
     )
     taper = ramp(from_disc, disc_radius - 0.1, disc_radius + 0.3).sqrt()
-    retina.thickness["rnfl"] = (thickness["rnfl"] + (1 - taper) * chance.uniform(130, 230)) * (1 - 0.9 * cup)
+    retina.thickness["rnfl"] = (thickness["rnfl"] + (1 - taper) * chance.uniform(110, 300)) * (1 - 0.9 * cup)
     retina.scale(BANDS[2:8], taper)
     retina.scale(BANDS[8:], 1 - disc)
-    retina.fade(("rnfl",), chance.uniform(0.4, 0.65), 1 - taper)
+    retina.fade(("rnfl",), chance.uniform(0.4, 0.8) * (0.12 * field.noise(0.08)).exp(), 1 - taper)
+    retina.shadows.append(("gcl", (1 - taper) * chance.uniform(0.2, 1) * field.noise(0.1).clamp(min=0)))
+    crescent = chance.happens(0.4) * (1 - disc) * ramp(from_disc - disc_radius - chance.uniform(0.1, 0.5), 0.1, 0.0)
+    retina.scale(BANDS[8:], 1 - 0.8 * crescent)
+    retina.shadows.append(("choroid", -0.35 * crescent))
     return retina
 
 
 def _thickness(field: Field, nasal: Tensor, superior: Tensor, from_disc: Tensor) -> dict[str, Tensor]:
     uniform, radius = field.chance.uniform, field.radius
-    pit_radius = uniform(0.5, 0.85)
+    pit_radius = uniform(0.42, 0.85)
     outside_pit = 1 - bell((radius / pit_radius) ** uniform(0.85, 1.3), 1.0) * uniform(0.93, 1)
     parafovea, cones = bell(radius - 1.1, uniform(1.2, 1.7)), bell(radius, uniform(0.18, 0.35))
     arcades = superior.abs().clamp(max=3.5) * ramp(nasal, -5, 2) * uniform(10, 19)
@@ -110,7 +115,7 @@ def _thickness(field: Field, nasal: Tensor, superior: Tensor, from_disc: Tensor)
     drift = 1 + 0.035 * field.noise(0.9, count=len(means))
     thickness = {band: mean * wobble for (band, mean), wobble in zip(means.items(), drift.split(1, 2), strict=True)}
     # The inner borders are ragged, but what one band gains the next one loses, so the ILM stays smooth.
-    ragged = (uniform(0.5, 2.5) * outside_pit * field.noise(0.06, count=5)).split(1, 2)
+    ragged = (uniform(0.5, 3.2) * outside_pit * field.noise(0.06, count=5)).split(1, 2)
     for upper, lower, shift in zip(BANDS[1:6], BANDS[2:7], ragged, strict=True):
         thickness[upper], thickness[lower] = thickness[upper] + shift, thickness[lower] - shift
     return thickness
@@ -118,14 +123,15 @@ def _thickness(field: Field, nasal: Tensor, superior: Tensor, from_disc: Tensor)
 
 def _brightness(field: Field) -> dict[str, Tensor]:
     uniform, radius = field.chance.uniform, field.radius
-    plexiform, pigment = uniform(0.38, 0.56), uniform(0.66, 0.9)
-    nuclear, ellipsoid = plexiform * uniform(0.38, 0.64), pigment * uniform(0.78, 1.1)
+    plexiform, pigment = uniform(0.34, 0.58), uniform(0.66, 0.9)
+    nuclear, ellipsoid = plexiform * uniform(0.36, 0.68), pigment * uniform(0.78, 1.1)
     # Henle's fibres light up on the side of the fovea where the beam meets them squarely.
     lit = (field.chance.normal(0.45) * (2 * field.x).tanh() * bell(radius - 0.9, 1.3)).clamp(-0.15, 0.9)
     fovea = bell(radius, 0.3)
+    reflex = field.chance.happens(0.4) * uniform(0, 0.6) * bell(radius, 0.06)
     fibres = uniform(0.58, 0.9) * (1 + uniform(0, 0.1) * field.noise(0.12))
     means = {
-        "rnfl": torch.lerp(plexiform * 1.1, fibres, ramp(radius, 0.2, uniform(0.6, 1.5))),
+        "rnfl": torch.lerp(plexiform * uniform(0.8, 1.2) + reflex, fibres, ramp(radius, 0.2, uniform(0.6, 1.5))),
         "gcl": plexiform * uniform(0.74, 0.98),
         "ipl": plexiform,
         "inl": torch.lerp(nuclear, plexiform, uniform(0.2, 0.55)),
@@ -135,8 +141,8 @@ def _brightness(field: Field) -> dict[str, Tensor]:
         "elm": nuclear * uniform(1.2, 2),
         "myoid": nuclear * uniform(0.85, 1.25),
         "ez": ellipsoid * (1 - uniform(0, 0.25) * fovea),
-        "os": ellipsoid * uniform(0.42, 0.8) * (1 - uniform(0, 0.55) * fovea),
-        "iz": pigment * uniform(0.75, 1.05),
+        "os": ellipsoid * uniform(0.42, 0.88) * (1 - uniform(0, 0.65) * fovea),
+        "iz": pigment * uniform(0.68, 1.05),
         "rpe": pigment,
         "bruch": pigment * 0.95,
     }

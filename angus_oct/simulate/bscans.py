@@ -43,10 +43,10 @@ def simulate_bscans(
 def _random_field(chance: Chance, size: tuple[int, int], healthy: bool) -> Field:
     """Lines through the fovea or beside it, mostly horizontal, and most often near the nominal scale."""
     width, depth = size
-    lateral_mm = LATERAL_MM * chance.log_uniform(0.5, 1.5) ** chance.uniform(0.2, 1)
+    lateral_mm = LATERAL_MM * chance.log_uniform(0.5, 1.7) ** chance.uniform(0.2, 1)
     axial_zoom = chance.log_uniform(0.85, 1.2) if healthy else chance.log_uniform(0.62, 1.55) ** chance.uniform(0.2, 1)
     columns = torch.arange(width, device=chance.device)[:, None] - (width - 1) / 2
-    x = columns * lateral_mm + chance.normal(0.4) + chance.happens(0.3) * chance.uniform(-2.6, 2.6)
+    x = columns * lateral_mm + chance.normal(0.4) + chance.happens(0.35) * chance.uniform(-3, 3)
     y = torch.lerp(chance.normal(0.12), chance.uniform(-3.2, 3.2) * chance.uniform(0.3, 1), chance.happens(0.62))
     return Field(
         chance=chance,

@@ -16,7 +16,7 @@ def add_swelling(retina: Retina, field: Field, disease: Disease) -> None:
     chance = field.chance
     swollen = chance.happens(disease.swelling) * _patch(field, 0.6, 2.5)
     retina.scale(("rnfl", *INNER_BANDS), 1 + swollen * chance.uniform(0, 0.55))
-    for band, most in (("ipl", 25), ("inl", 20), ("opl", 15), ("henle", 30)):
+    for band, most in (("ipl", 25), ("inl", 20), ("opl", 15), ("henle", 16)):
         retina.thickness[band] = retina.thickness[band] + swollen * chance.uniform(0, most)
     cotton_wool = chance.happens(0.2 * disease.swelling) * _patch(field, 0.15, 0.5) * ramp(field.radius, 0.5, 1)
     retina.thickness["rnfl"] = retina.thickness["rnfl"] + cotton_wool * chance.uniform(40, 140)
@@ -31,7 +31,7 @@ def add_disorder(retina: Retina, field: Field, disease: Disease) -> None:
     retina.damage = retina.damage.maximum(present * chance.uniform(0, 0.6) * ramp(field.noise(1.2), -1, 1))
     retina.scale(INNER_BANDS, 1 - present * chance.happens(0.3) * chance.uniform(0.2, 0.7) * _patch(field, 0.5, 3))
 
-    wave = present * retina.damage * chance.uniform(0, 14) * field.noise(chance.uniform(0.08, 0.25))
+    wave = present * retina.damage * chance.uniform(0, 10) * field.noise(chance.uniform(0.08, 0.25))
     wave = wave.clamp(-0.7 * retina.thickness["henle"].abs(), 0.7 * retina.thickness["inl"].abs())
     retina.thickness["inl"] = retina.thickness["inl"] - wave
     retina.thickness["henle"] = retina.thickness["henle"] + wave
@@ -39,6 +39,10 @@ def add_disorder(retina: Retina, field: Field, disease: Disease) -> None:
     retina.fade(
         INNER_BANDS, retina.brightness["ipl"] * chance.uniform(0.75, 1), present * retina.damage * chance.uniform()
     )
+
+    # The ILM and the RPE are seldom perfectly smooth in a diseased eye.
+    for band in ("rnfl", "rpe"):
+        retina.scale((band,), (present * chance.uniform(0, 0.1) * field.noise(0.1)).exp())
 
     failing = ramp(field.noise(chance.log_uniform(0.15, 0.9)) + 2 * retina.damage, chance.uniform(0.3, 2), 2.6)
     retina.fade(PHOTORECEPTORS, retina.brightness["onl"] * chance.uniform(1, 1.7), present * failing)
@@ -53,7 +57,8 @@ def add_atrophy(retina: Retina, field: Field, disease: Disease) -> None:
     patches = _patch(field, 0.2, 1.8) + chance.uniform(0, 0.25) * field.noise(0.25)
     present = chance.happens(disease.atrophy)
     margin, lost = present * ramp(patches, 0.2, 0.55), present * ramp(patches, 0.45, 0.55) * chance.uniform(0.5, 1)
-    retina.scale(("henle", "onl", "myoid", *PHOTORECEPTORS), 1 - margin * chance.uniform(0.4, 0.95))
+    sunken = field.smooth(margin, chance.uniform(0.08, 0.2))
+    retina.scale(("henle", "onl", "myoid", *PHOTORECEPTORS), 1 - sunken * chance.uniform(0.4, 0.95))
     retina.fade(PHOTORECEPTORS, retina.brightness["inl"], margin)
     retina.scale(("rpe",), 1 - 0.9 * lost)
     retina.shadows.append(("choroid", -lost * (chance.uniform(0.25, 0.7) + 0.12 * field.noise(0.05))))
@@ -71,6 +76,18 @@ def add_membrane(retina: Retina, field: Field, disease: Disease) -> Tensor:
     retina.thickness["gap"] = gap + cover * chance.happens(0.3) * chance.uniform(0, 50) * ramp(field.noise(0.8), 0, 1.5)
     retina.thickness["gcl"] = (retina.thickness["gcl"] + 12 * cover - gap).clamp(min=0)
     return cover * chance.uniform(0.45, 0.95)
+
+
+def add_hole(retina: Retina, field: Field, disease: Disease) -> Tensor:
+    """A macular hole, through part of the retina or all of it. Returns the share that is left in each column."""
+    chance = field.chance
+    radius = chance.uniform(0.08, 0.4)
+    wall = ramp(field.radius, radius, radius + chance.uniform(0.08, 0.3))
+    lost = chance.happens(disease.hole) * (1 - (wall * (2 - wall)).sqrt()) * chance.uniform(0.4, 1.6).clamp(max=1)
+    retina.scale(("gap", "rnfl", *INNER_BANDS, "henle", "onl"), 1 - lost)
+    retina.scale(("myoid", *PHOTORECEPTORS), 1 - ramp(lost, 0.8, 1.0))
+    retina.shadows.append(("rpe", -0.25 * lost))
+    return 1 - lost
 
 
 def _patch(field: Field, smallest_mm: float, largest_mm: float) -> Tensor:

@@ -18,6 +18,7 @@ def add_detachments(retina: Retina, field: Field, disease: Disease) -> None:
     _add_ped(retina, field, disease, x, y)
     _add_shrm(retina, field, disease, x, y)
     _add_srf(retina, field, disease, x, y)
+    _add_excavation(retina, field, disease, x, y)
     retina.scale(LIFTING_BANDS, 1 - retina.disc)
 
     # The outer nuclear layer gives way to a narrow bump, so that the inner retina drapes over it.
@@ -25,16 +26,24 @@ def add_detachments(retina: Retina, field: Field, disease: Disease) -> None:
     draped = field.smooth(lift, chance.uniform(0.1, 0.25)) * chance.uniform(0.75, 1)
     nuclear = (retina.thickness["henle"] + retina.thickness["onl"]).clamp(min=1)
     retina.scale(("henle", "onl"), 1 + ((draped - lift) / nuclear).clamp(-0.7, 0.35))
-    retina.fade(("bruch",), chance.uniform(0.3, 0.6), ramp(retina.thickness["ped"] + retina.thickness["drusen"], 2, 15))
+    # Henle's fibres turn bright on one flank of a bump and dark on the other, which mimics a cyst.
+    flank = torch.gradient(field.smooth(lift, chance.uniform(0.04, 0.12)), dim=1)[0] / field.lateral_mm
+    lit = (flank / 150 * field.x.sign()).tanh() * chance.uniform(0, 0.8) + ramp(draped, 5, 60) * chance.uniform(0, 0.4)
+    retina.fade(("henle",), retina.brightness["opl"], lit.clamp(-0.15, 0.9))
+    retina.fade(
+        ("bruch",),
+        retina.brightness["ped"] + chance.uniform(0, 0.3),
+        ramp(retina.thickness["ped"] + retina.thickness["drusen"], 2, 15),
+    )
 
 
 def _add_deposits(retina: Retina, field: Field, disease: Disease) -> None:
     """Drusen under the RPE, too narrow to be a PED, and pseudodrusen on top of it."""
     chance = field.chance
-    drusen = _bumps(field, chance.uniform(0.2, 0.42)) ** chance.uniform(0.7, 1.5) * bell(field.radius, 2.8)
-    drusen = drusen * chance.uniform(25, 110) + chance.uniform(0, 7) * field.noise(0.15).clamp(min=0)
+    drusen = _bumps(field, chance.uniform(0.16, 0.38)) ** chance.uniform(0.7, 1.5) * bell(field.radius, 2.8)
+    drusen = drusen * chance.uniform(25, 100) + chance.uniform(0, 9) * field.noise(0.15).clamp(min=0)
     retina.thickness["drusen"] = drusen = chance.happens(disease.drusen) * drusen
-    retina.brightness["drusen"] = chance.uniform(0.3, 0.58) * (1 + 0.1 * field.noise(0.2))
+    retina.brightness["drusen"] = chance.uniform(0.3, 0.65) * (1 + 0.1 * field.noise(0.2))
     worn = ramp(drusen, 10, 60) * chance.uniform()
     retina.fade(("ez", "iz"), retina.brightness["os"] * 0.8, worn)
     retina.scale(("os", "iz", "myoid"), 1 - 0.7 * worn)
@@ -52,21 +61,26 @@ def _add_ped(retina: Retina, field: Field, disease: Disease, x: Tensor, y: Tenso
     kind = chance.uniform()
     serous, vascular = (kind < 0.3).float(), (kind > 0.5).float()
     size = chance.uniform(disease.severity, 1, count=3)
-    radius = 0.3 * 5**size * (1 + 0.3 * vascular)
+    radius = 0.22 * 6 ** (size ** (1.4 - 0.6 * vascular)) * (1 + 0.4 * vascular)
     distance = field.distance_from(x + chance.normal(0.7, count=3), y + chance.normal(0.15, count=3), radius)
     domes = (1 - distance.square()).clamp(min=0) ** (chance.uniform(0.6, 1.1) + 0.4 * vascular)
-    heights = (40 + radius * chance.uniform(30, 260, count=3) * (1 - vascular * chance.uniform(0, 0.8))).clamp(max=420)
+    heights = (chance.uniform(45, 110) + radius * chance.uniform(0, 240, count=3)) * (
+        1 - vascular * chance.uniform(0, 0.7)
+    ).clamp(max=420)
     heights = heights * torch.cat([torch.ones_like(kind), chance.happens(0.4, count=2)], 2)
     lumps = (chance.uniform(0.03, 0.1 + 0.25 * vascular) * field.noise(chance.uniform(0.18, 0.5))).exp()
+    lumps = lumps * (vascular * chance.uniform(0, 0.12) * field.noise(0.1)).exp()
     ped = chance.happens(disease.ped) * (domes * heights).amax(2, keepdim=True) * lumps
 
     raised = ramp(ped, 0, 30)
     retina.thickness["ped"] = ped + retina.thickness["drusen"] * (ped > 0) * (1 - 0.7 * raised)
     retina.thickness["drusen"] = retina.thickness["drusen"] * (ped == 0)
-    solid = chance.uniform(0.28, 0.58) * (1 + 0.15 * vascular * field.noise(0.3))
-    retina.brightness["ped"] = torch.lerp(solid, chance.uniform(0.03, 0.22), serous)
-    retina.shadows.append(("choroid", ramp(ped, 0, 200) * chance.uniform(0, 0.6)))
-    retina.shadows.append(("ped", raised * chance.uniform(0, 0.18) * field.noise(0.07)))
+    solid = chance.uniform(0.26, 0.68) * (1 + 0.15 * vascular * field.noise(0.3))
+    retina.brightness["ped"] = torch.lerp(solid, chance.uniform(0.03, 0.28), serous)
+    retina.sag = retina.sag + field.smooth(ped, chance.uniform(0.1, 0.25)) * chance.uniform(-0.2, 0.35).clamp(min=0)
+    retina.fade(("rpe",), solid, raised * vascular * ramp(field.noise(0.2), chance.uniform(-0.5, 2), 2.2))
+    retina.shadows.append(("choroid", ramp(ped, 0, 200) * chance.uniform(-0.2, 0.6)))
+    retina.shadows.append(("ped", raised * chance.uniform(0, 0.22) * field.noise(chance.uniform(0.05, 0.2))))
     retina.fade(("elm", "ez", "os", "iz"), chance.uniform(0.25, 0.5), raised * chance.uniform())
     retina.scale(("os", "iz"), 1 - raised * chance.uniform(0, 0.8))
     retina.scale(("rpe",), 1 + raised * (chance.uniform(-0.1, 0.5) + 0.2 * vascular * field.noise(0.07)))
@@ -77,7 +91,7 @@ def _add_shrm(retina: Retina, field: Field, disease: Disease, x: Tensor, y: Tens
     distance = field.distance_from(x + chance.normal(0.3), y, chance.uniform(0.25, 1.4))
     mound = (1 - distance.square()).clamp(min=0) ** chance.uniform(0.8, 2) * (0.2 * field.noise(0.2)).exp()
     retina.thickness["shrm"] = shrm = chance.happens(disease.shrm) * mound * chance.log_uniform(35, 240)
-    retina.brightness["shrm"] = chance.uniform(0.38, 0.75) * (1 + 0.1 * field.noise(0.2))
+    retina.brightness["shrm"] = chance.uniform(0.36, 0.82) * (1 + 0.1 * field.noise(0.2))
     covered = ramp(shrm, 0, 40)
     retina.fade(("elm", "ez", "os", "iz"), retina.brightness["shrm"] * 0.85, covered * chance.uniform(0.5, 1))
     retina.scale(("ez", "os", "iz"), 1 - 0.6 * covered)
@@ -101,9 +115,18 @@ def _add_srf(retina: Retina, field: Field, disease: Disease, x: Tensor, y: Tenso
     retina.thickness["srf"] = srf - shag
     retina.thickness["iz"] = retina.thickness["iz"] * (1 - 0.6 * detached) + shag
     retina.thickness["rpe"] = retina.thickness["rpe"] + detached * chance.uniform(0, 10)
-    retina.brightness["srf"] = retina.brightness["onl"] * chance.uniform(0.1, 1.05)
+    retina.brightness["srf"] = retina.brightness["onl"] * chance.uniform(0.1, 1.15)
     outer_segments = chance.uniform(0.3, 0.68) * (1 + 0.12 * field.noise(0.06))
     retina.fade(("ez", "os", "iz"), outer_segments, detached * chance.uniform(0.5, 1))
+
+
+def _add_excavation(retina: Retina, field: Field, disease: Disease, x: Tensor, y: Tensor) -> None:
+    """A dip in the choroid, which the retina follows in part and fluid fills otherwise."""
+    chance = field.chance
+    dip = bell(field.distance_from(x, y, chance.uniform(0.3, 0.9)), 1.0) * chance.uniform(80, 350)
+    dip = chance.happens(disease.excavation) * dip
+    retina.sag = retina.sag + dip
+    retina.thickness["srf"] = retina.thickness["srf"] + (dip - 40).clamp(min=0) * chance.uniform(-0.3, 0.8).clamp(min=0)
 
 
 def _bumps(field: Field, size_mm: Tensor) -> Tensor:

@@ -25,6 +25,8 @@ class Disease:
     atrophy: Any = 0.0
     disorder: Any = 0.0
     membrane: Any = 0.0
+    hole: Any = 0.0
+    excavation: Any = 0.0
     severity: Any = 0.0
 
 
@@ -40,7 +42,7 @@ DISEASES = {
     "csc": Disease(srf=1, ped=0.4, severity=0.5),
 }
 
-_OEDEMA = Disease(oedema=1, lone_cysts=0.3, swelling=0.4, srf=0.2, foci=0.8, atrophy=0.08, disorder=0.7, membrane=0.2)
+_OEDEMA = Disease(oedema=1, lone_cysts=0.35, swelling=0.4, srf=0.2, foci=0.8, atrophy=0.08, disorder=0.7, membrane=0.2)
 _WET_AMD = Disease(
     oedema=0.25, lone_cysts=0.2, swelling=0.2, srf=0.6, ped=0.85, shrm=0.45, foci=0.5, drusen=0.6, pseudodrusen=0.15,
     atrophy=0.2, disorder=0.5, membrane=0.1,
@@ -48,12 +50,13 @@ _WET_AMD = Disease(
 
 # The eyes behind independent B-scans, equally likely. Many are ill but dry, so that "abnormal" never implies "fluid".
 CLINIC = (
-    *[_OEDEMA] * 6,
-    *[_WET_AMD] * 3,
-    Disease(lone_cysts=1, swelling=0.4, foci=0.6, atrophy=0.1, disorder=0.5, membrane=0.2),
+    *[_OEDEMA] * 7,
+    *[_WET_AMD] * 4,
+    *[Disease(lone_cysts=1, swelling=0.4, foci=0.7, atrophy=0.1, disorder=0.5, membrane=0.2)] * 2,
     Disease(lone_cysts=0.5, swelling=0.8, foci=0.8, atrophy=0.1, disorder=0.8, membrane=0.3),
     Disease(swelling=0.7, foci=0.7, atrophy=0.25, disorder=0.8, membrane=0.4),
-    Disease(ped=0.3, shrm=0.1, foci=0.4, drusen=0.9, pseudodrusen=0.5, atrophy=0.4, disorder=0.3, membrane=0.1),
-    Disease(srf=1, ped=0.4, shrm=0.15, foci=0.3, disorder=0.2),
-    *[HEALTHY] * 2,
+    *[Disease(ped=0.3, shrm=0.1, foci=0.4, drusen=0.9, pseudodrusen=0.5, atrophy=0.4, disorder=0.3, membrane=0.1)] * 2,
+    Disease(srf=1, ped=0.4, shrm=0.15, foci=0.3, disorder=0.2, excavation=0.2),
+    Disease(oedema=0.7, lone_cysts=0.6, swelling=0.5, disorder=0.3, membrane=0.6, hole=0.5),
+    *[HEALTHY] * 3,
 )

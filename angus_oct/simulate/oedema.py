@@ -20,22 +20,24 @@ class Cysts:
     brightness: Tensor
 
 
-def add_oedema(retina: Retina, field: Field, disease: Disease) -> list[Cysts]:
-    """Swell Henle's layer and the INL, and fill the room that this makes with cysts."""
+def add_oedema(retina: Retina, field: Field, disease: Disease, *, room: Tensor) -> list[Cysts]:
+    """Swell Henle's layer and the INL, and fill them with cysts. `room` is 0 where no retina is left to swell."""
     chance, thickness, brightness = field.chance, retina.thickness, retina.brightness
     x, y = chance.normal(1.2) * chance.happens(0.6), field.focus_y * chance.uniform(0.7, 1)
-    present = chance.happens(disease.oedema) * (1 - retina.disc)
+    room = room * (1 - retina.disc)
+    kept_pit = chance.happens(0.3) * chance.uniform(0.4, 1) * bell(field.radius, chance.uniform(0.2, 0.5))
+    present = chance.happens(disease.oedema) * room * (1 - kept_pit)
     size = chance.uniform(disease.severity, 1)
     extent = present * _extent(field, x, y, size)
     inner_only = chance.happens(0.12)
-    outer_swelling = (1 - inner_only) * extent * (45 + 330 * size**1.8) * chance.uniform(0.7, 1.1)
+    outer_swelling = (1 - inner_only) * extent * (50 + 340 * size**2.2) * chance.uniform(0.7, 1.1)
     inner_swelling = extent ** chance.uniform(1, 2) * (0.3 * field.noise(0.6)).exp() * (25 + 110 * size)
     inner_swelling = inner_swelling * chance.uniform(0.1, 1).maximum(inner_only)
 
     # Graders take a much thickened outer nuclear layer for fluid, even where it is hardly darker than the tissue.
     diffuse = chance.happens(0.55)
-    spared = (thickness["henle"] + thickness["onl"]).clamp(max=95) * chance.uniform(0.3 + 0.35 * diffuse, 1.05)
-    spared = spared + outer_swelling * chance.uniform(0, 0.16)
+    spared = (thickness["henle"] + thickness["onl"]).clamp(max=95) * chance.uniform(0.3 + 0.3 * diffuse, 1.05)
+    spared = spared + (outer_swelling - 40).clamp(min=0) * chance.uniform(0, 0.2)
     thickness["henle"] = thickness["henle"] + outer_swelling
     thickness["inl"] = thickness["inl"] + inner_swelling
     retina.scale(("gcl", "ipl", "opl"), 1 + extent.clamp(max=1) * chance.uniform(0, 0.45))
@@ -44,16 +46,16 @@ def add_oedema(retina: Retina, field: Field, disease: Disease) -> list[Cysts]:
     retina.fade(("henle",), septa, ramp(outer_swelling, 10, 70))
     retina.fade(("onl",), septa, ramp(outer_swelling, 10, 70) * chance.uniform())
     retina.fade(("inl",), brightness["opl"], ramp(inner_swelling, 5, 50) * chance.uniform(0, 0.8))
-    fluid = brightness["onl"] * torch.lerp(chance.uniform(0.15, 0.85), chance.uniform(0.62, 0.95), diffuse)
+    fluid = brightness["onl"] * torch.lerp(chance.uniform(0.15, 0.85), chance.uniform(0.66, 1.05), diffuse)
 
-    lone = _make_room_for_lone_cysts(retina, field, disease)
+    lone = _make_room_for_lone_cysts(retina, field, chance.happens(disease.lone_cysts) * room)
     outer, tall = _outer_cysts(retina, field, x, y, outer_swelling, spared, fluid, diffuse)
-    inner_fluid = (fluid * chance.uniform(0.7, 1.25)).minimum(brightness["inl"] * 0.72)
+    inner_fluid = (fluid * chance.uniform(0.7, 1.45)).minimum(brightness["inl"] * 0.76)
     inner = [_inner_cysts(retina, field, inner_swelling * (1 - tall), inner_fluid, share) for share in (1.0, 0.35)]
 
-    load = ramp(outer_swelling + inner_swelling, 20, 300)
+    load = ramp(outer_swelling + inner_swelling, 15, chance.uniform(120, 320))
     retina.shadows.append(("elm", load * chance.uniform(0, 0.45)))
-    retina.shadows.append(("opl", load * chance.uniform(0, 0.13) * field.noise(chance.uniform(0.03, 0.12))))
+    retina.shadows.append(("opl", load * chance.uniform(0, 0.17) * field.noise(chance.uniform(0.03, 0.12))))
     return [outer, *inner, _lone_cysts(retina, field, *lone)]
 
 
@@ -87,11 +89,11 @@ def _outer_cysts(
     present, height, turbidity, place = cells.traits
     fill = torch.lerp(chance.uniform(0.82, 1.03), chance.uniform(0.93, 1.35), diffuse) + 0.06 * field.noise(0.4)
     profile = _profile(cells, fill, chance.uniform(2.5, 7))
-    onset = chance.uniform(12, 28) + 8 * diffuse
-    profile = profile * ramp(swelling, onset, onset + 25).sqrt() * (present < 0.55 + swelling / 160 + 0.2 * diffuse)
+    onset = chance.uniform(10, 24)
+    profile = profile * ramp(swelling, onset, onset + 25).sqrt() * (present < 0.55 + swelling / 160 + 0.25 * diffuse)
 
     # Each cyst arches the OPL above it.
-    arch = (profile * (0.3 + height) - 0.5) * ramp(swelling, 15, 110) * chance.uniform(0, 32)
+    arch = (profile * (0.3 + height) - 0.5) * ramp(swelling, 10, 80) * chance.uniform(0, 32)
     arch = arch.minimum(0.7 * thickness["inl"])
     thickness["inl"], thickness["henle"] = thickness["inl"] - arch, thickness["henle"] + arch
 
@@ -125,28 +127,34 @@ def _inner_cysts(retina: Retina, field: Field, swelling: Tensor, fluid: Tensor, 
     return Cysts(top=top, bottom=top - span * (span > 11), brightness=fluid * (0.8 + 0.35 * turbidity))
 
 
-def _make_room_for_lone_cysts(retina: Retina, field: Field, disease: Disease) -> tuple[Tensor, Tensor]:
+def _make_room_for_lone_cysts(retina: Retina, field: Field, present: Tensor) -> tuple[Tensor, Tensor]:
     """A cluster of up to five round cysts. Returns their spans, and their levels from the INL (0) to Henle's (1)."""
     chance, count = field.chance, 5
-    radius = chance.log_uniform(0.04, 0.26) * chance.log_uniform(0.5, 1.3, count=count)
+    radius = chance.log_uniform(0.04, 0.3) * chance.log_uniform(0.5, 1.3, count=count)
     order = torch.arange(count, device=radius.device)
     x = chance.normal(0.9) + (2 * radius).cumsum(2) * chance.uniform(0.9, 1.7) - radius - 0.4
     y = field.focus_y + radius * chance.normal(0.4, count=count)
     distance = field.distance_from(x, y, radius)
-    height = (18 + radius * chance.uniform(250, 800) * chance.uniform(0.7, 1.2, count=count)).clamp(max=260)
-    height = height * chance.happens(disease.lone_cysts) * (order < chance.uniform(0.5, count)) * (1 - retina.disc)
-    level = (chance.uniform(-0.3, 1.3) + chance.normal(0.25, count=count)).clamp(0, 1)
+    height = (18 + radius * chance.log_uniform(130, 850) * chance.uniform(0.7, 1.2, count=count)).clamp(max=260)
+    height = height * present * (order < chance.uniform(0.5, count))
+    level = (chance.uniform(-0.4, 1.7) + chance.normal(0.25, count=count)).clamp(0, 1)
     room = height * bell(distance * radius, 1.2 * radius + 0.1) * chance.uniform(0.55, 0.95)
     for band, share in (("inl", 1 - level), ("henle", level)):
-        retina.thickness[band] = retina.thickness[band] + (room * share).norm(p=4, dim=2, keepdim=True)
-    retina.damage = retina.damage.maximum(ramp(room.amax(2, keepdim=True), 0, 120))
+        retina.thickness[band] = retina.thickness[band] + (room * share).square().square().sum(2, keepdim=True) ** 0.25
+    # A cyst in Henle's layer presses the OPL into the INL, and so hardly raises the surface.
+    pressed = (room * level).amax(2, keepdim=True) * chance.uniform(0, 0.7)
+    for band in ("inl", "ipl"):
+        retina.thickness[band] = retina.thickness[band] - (pressed / 2).minimum(0.45 * retina.thickness[band])
+    retina.damage = retina.damage.maximum(ramp(room.amax(2, keepdim=True), 0, chance.uniform(25, 120)))
     return height * (1 - distance.clamp(max=1) ** chance.uniform(2, 3.2)).sqrt(), level
 
 
 def _lone_cysts(retina: Retina, field: Field, span: Tensor, level: Tensor) -> Cysts:
     chance, heights = field.chance, _heights(retina, field)
     middle = torch.lerp(heights["inl"] + heights["opl"], heights["henle"] + heights["onl"], level) / 2
-    fluid = retina.brightness["onl"] * chance.uniform(0.2, 0.9) * chance.uniform(0.85, 1.15, count=span.shape[2])
+    fluid = (
+        retina.brightness["onl"] * chance.uniform(0.04, 1.1).sqrt() * chance.uniform(0.85, 1.15, count=span.shape[2])
+    )
     retina.shadows.append(("elm", span.amax(2, keepdim=True) / 200 * chance.uniform(-0.25, 0.2)))
     return Cysts(
         top=(middle + span / 2).minimum(heights["rnfl"] - 12),

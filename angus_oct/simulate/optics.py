@@ -48,5 +48,6 @@ def _illumination(field: Field, device: Device) -> Tensor:
     side = torch.linspace(-1, 1, field.x.shape[1], device=field.x.device)[:, None] * chance.normal().sign()
     vignette = chance.happens(0.35) * chance.uniform(0, 0.8) * ramp(side, chance.uniform(-0.3, 0.9), 1.0).square()
     opacity = chance.happens(0.2) * chance.uniform(0, 0.7) * ramp(field.noise(chance.uniform(0.2, 0.9)), 0.7, 2)
+    border = chance.happens(device.wedges) * chance.uniform(0, 4) * ramp(side, chance.uniform(0.93, 0.995), 1.0)
     streaks = chance.uniform(0, 0.03) * field.noise(0.025)
-    return (streaks + device.uneven * (0.07 * field.noise(1.8) - vignette - opacity)).exp()
+    return (streaks - border + device.uneven * (0.07 * field.noise(1.8) - vignette - opacity)).exp()

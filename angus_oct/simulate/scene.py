@@ -7,7 +7,8 @@ from torch import Tensor
 
 from angus_oct.simulate.anatomy import BANDS, SURFACE_BANDS, Retina, normal_retina
 from angus_oct.simulate.chance import Chance
-from angus_oct.simulate.degeneration import add_atrophy, add_disorder, add_membrane, add_swelling
+from angus_oct.simulate.choroid import paint_choroid
+from angus_oct.simulate.degeneration import add_atrophy, add_disorder, add_hole, add_membrane, add_swelling
 from angus_oct.simulate.detachments import add_detachments
 from angus_oct.simulate.devices import Device
 from angus_oct.simulate.diseases import LESION_NAMES, Disease
@@ -17,7 +18,7 @@ from angus_oct.simulate.inclusions import paint_cysts, paint_foci, paint_vessels
 from angus_oct.simulate.oedema import add_oedema
 from angus_oct.simulate.optics import acquire
 from angus_oct.simulate.painting import ramp, spans, steps
-from angus_oct.simulate.surroundings import paint_choroid, paint_vitreous
+from angus_oct.simulate.vitreous import paint_vitreous
 
 THINNEST_LESION_UM = 7
 
@@ -48,7 +49,7 @@ def render(field: Field, *, diseases: tuple[Disease, ...], devices: tuple[Device
         add_atrophy(retina, field, disease)
         membrane = add_membrane(retina, field, disease)
         add_detachments(retina, field, disease)
-        cysts = add_oedema(retina, field, disease)
+        cysts = add_oedema(retina, field, disease, room=add_hole(retina, field, disease))
         add_disorder(retina, field, disease)
         tops = retina.tops(_bruch_depth(retina, field, device), field.axial_um)
 
@@ -57,14 +58,14 @@ def render(field: Field, *, diseases: tuple[Disease, ...], devices: tuple[Device
         image = paint_vessels(image, retina, tops, field)
         image, fluid = paint_cysts(image, cysts, tops, field, textures)
         image, foci = paint_foci(image, fluid, retina, disease, tops, field, textures)
-        image += paint_vitreous(tops, membrane, field, textures)
+        image += paint_vitreous(tops["gap"], membrane, field, textures)
         image *= _transmission(retina, tops, foci, field)
 
         surfaces = torch.cat([tops[band] for band in SURFACE_BANDS], 2)
         image = export(acquire(image, tops["choroid"], field, device, noise), surfaces, field, device, noise)
         return Simulated(
             image=image[:, None],
-            lesions=_label_lesions(retina, tops, fluid, foci > 0.5, field)[:, None],
+            lesions=_label_lesions(retina, tops, fluid > 0.35, foci > 0.5, field)[:, None],
             layers=_label(surfaces, torch.arange(1, 12, device=image.device) % 11, field.depth)[:, None],
             surfaces=surfaces.transpose(1, 2),
         )
@@ -84,14 +85,14 @@ def _bruch_depth(retina: Retina, field: Field, device: Device) -> Tensor:
     """Tilt and bend the eye wall, and place it in the frame."""
     chance, frame = field.chance, field.depth * field.axial_um
     x = field.x - field.x.mean(1, keepdim=True)
-    tilt = chance.normal(55) * x + chance.normal(20) * field.y
-    bend = (chance.normal(13) + 8) * (x.square() + 0.5 * field.y.square())
+    tilt = chance.normal(65) * x + chance.normal(20) * field.y
+    bend = (chance.normal(10) + chance.log_uniform(2, 60)) * (x.square() + 0.5 * field.y.square())
     wall = device.uneven * (tilt - bend + chance.uniform(0, 22) * field.noise(1.6)) * (frame / 1900).clamp(max=1)
-    wall = wall + retina.cup
+    wall = wall + retina.sag
     if not field.framed:
         return wall + frame * chance.uniform(0.58, 0.66)
     highest = (wall - torch.stack(list(retina.thickness.values())).sum(0)).amin(1, keepdim=True)
-    room = frame - (wall - retina.cup).amax(1, keepdim=True) + highest
+    room = frame - (wall - retina.sag).amax(1, keepdim=True) + highest
     return wall - highest + room * chance.uniform(0.03, 0.8)
 
 
@@ -109,14 +110,14 @@ def _paint_bands(retina: Retina, tops: dict[str, Tensor], field: Field, textures
     edges = torch.cat([tops[band] for band in (*BANDS, "choroid")], 2)
     brightness = torch.cat([retina.brightness[band].expand_as(field.x) for band in BANDS], 2)
     image = spans(edges[..., :-1], edges[..., 1:], brightness, field.depth)
-    image *= (field.rows - tops["ped"]).clamp_(min=0).mul_(-field.axial_um / chance.uniform(200, 900)).exp_()
-    image += paint_choroid(retina, tops, field, textures)
+    image *= (field.rows - tops["ped"]).clamp_(min=0).mul_(-field.axial_um / chance.log_uniform(140, 900)).exp_()
+    image += paint_choroid(retina, tops["choroid"], field, textures)
 
-    diseased = torch.cat([retina.damage * chance.uniform(0.2, 1), chance.uniform(0.2, 1).expand_as(field.x)], 2)
-    starts, ends = torch.cat([tops["rnfl"], tops["shrm"]], 2), torch.cat([tops["onl"], tops["bruch"]], 2)
-    diseased[..., 1:] *= ramp(retina.thickness["shrm"] + retina.thickness["ped"], 0, 30)
+    inner = (retina.damage * chance.uniform(0.2, 1) + chance.uniform(0, 0.25)).maximum(retina.disc)
+    outer = ramp(retina.thickness["shrm"] + retina.thickness["ped"], 0, 30) * chance.uniform(0.2, 1.5)
+    starts, ends = torch.cat([tops["rnfl"], tops["shrm"]], 2), torch.cat([tops["elm"], tops["bruch"]], 2)
     patches = textures.medium.mul(chance.uniform(0.05, 0.15)).addcmul_(textures.upright, chance.uniform(0.02, 0.16))
-    mottle = spans(starts, ends, diseased, field.depth).mul_(patches)
+    mottle = spans(starts, ends, torch.cat([inner, outer], 2), field.depth).mul_(patches)
     mottle.addcmul_(textures.fine, chance.uniform(0.025, 0.075) * (1 + 0.6 * retina.damage))
     return image.mul_(mottle.exp_())
 
