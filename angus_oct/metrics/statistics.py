@@ -6,7 +6,7 @@ folds and seeds be joined by concatenation, and turns the bootstrap into one mat
 """
 
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -57,37 +57,36 @@ def wilcoxon_p(differences: np.ndarray) -> float:
 
 
 def estimate(observations: pd.DataFrame) -> pd.DataFrame:
-    """Per class and metric: its value and interval, and the number and standard deviation of its units."""
-    rows = [
-        {"class": name, "metric": metric, "value": draws[0]}
-        | interval(draws, patients=patients)
-        | ({"sd": units.std(), "n": len(units)} if name != MEAN else {})
-        for (name, metric), (draws, units, patients) in _resample(observations, set(observations["patient"])).items()
-    ]
+    """Per class and metric: its value and interval, and the standard deviation and number of its units."""
+    results = _resample(observations, set(observations["patient"]))
+    rows = [{"class": name, "metric": metric, **result.describe()} for (name, metric), result in results.items()]
     return pd.DataFrame(rows, columns=["class", "metric", "value", "low", "high", "sd", "n"])
 
 
-def compare(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
-    """Second minus first, for two models' observations of the same patients: with its interval and a paired test."""
-    patients = {*first["patient"], *second["patient"]}
-    shared = pd.merge(*(table[["class", "metric"]].drop_duplicates() for table in (first, second)))
-    before, after = (_resample(table.merge(shared), patients) for table in (first, second))
+def compare(baseline: pd.DataFrame, model: pd.DataFrame) -> pd.DataFrame:
+    """Two models' observations of the same patients: both estimates, and the paired difference with its test."""
+    patients = {*baseline["patient"], *model["patient"]}
+    shared = pd.merge(*(table[["class", "metric"]].drop_duplicates() for table in (baseline, model)))
+    before, after = (_resample(table.merge(shared), patients) for table in (baseline, model))
     rows = []
     for (name, metric), old in before.items():
-        new = after[name, metric]
+        new, row = after[name, metric], {"class": name, "metric": metric}
+        for side, result in {"baseline": old.describe(), "model": new.describe()}.items():
+            row |= {side: result["value"]} | {f"{side}_{key}": result[key] for key in ("low", "high", "sd")}
         gains, pairs = new.draws - old.draws, (new.units - old.units).dropna().to_numpy()
-        rows.append(
-            {"class": name, "metric": metric, "first": old.draws[0], "second": new.draws[0], "difference": gains[0]}
-            | interval(gains, patients=min(old.patients, new.patients))
-            | ({"p": wilcoxon_p(pairs), "pairs": len(pairs)} if name != MEAN else {})
-        )
-    return pd.DataFrame(rows, columns=["class", "metric", "first", "second", "difference", "low", "high", "p", "pairs"])
+        row |= {"difference": gains[0], **interval(gains, patients=min(old.patients, new.patients))}
+        rows.append(row | {"p": wilcoxon_p(pairs), "pairs": len(pairs)})
+    return pd.DataFrame(rows)
 
 
 class _Resampled(NamedTuple):
     draws: np.ndarray
     units: pd.Series
     patients: int
+
+    def describe(self) -> dict[str, Any]:
+        bounds = interval(self.draws, patients=self.patients)
+        return {"value": self.draws[0], **bounds, "sd": self.units.std(), "n": len(self.units) or None}
 
 
 def _resample(observations: pd.DataFrame, patients: set[str]) -> dict[tuple[str, str], _Resampled]:

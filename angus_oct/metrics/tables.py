@@ -1,7 +1,7 @@
 """The tables that an evaluation writes."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from angus_oct.report import write_csv
 from angus_oct.report.files import write_whole
 
 EVERYONE = ""
+METRICS, SCORES = "metrics.json", "scores.json"
 
 
 def by_group(groups: Iterable[str], table_of: Callable[[set[str]], pd.DataFrame]) -> pd.DataFrame:
@@ -61,24 +62,28 @@ def detection_curves(scores: Scores) -> pd.DataFrame:
     return stack(curves, "class")
 
 
-def write_scores(folder: Path, scores: Scores) -> None:
-    """Write the counts, and all that derives from them."""
-    write_summary(folder, summarise(scores))
+def write_details(folder: Path, scores: Scores) -> None:
+    """Write the tables by patient, scan, B-scan and lesion, and the counts for `Scores.load`."""
     for level in ("patient", "scan", "bscan"):
         write_table(folder / f"{level}s.csv", totals(scores, level))
     write_table(folder / "lesions.csv", scores.lesions)
     write_table(folder / "lesion_curves.csv", detection_curves(scores))
-    scores.save(folder / "scores.json")
+    scores.save(folder / SCORES)
 
 
-def write_summary(folder: Path, summary: pd.DataFrame) -> None:
+def write_summary(folder: Path, summary: pd.DataFrame, *, warnings: Sequence[str] = ()) -> None:
     """Write metrics.csv, and the same as metrics.json."""
     groups: dict[str, dict] = {}
     for row in _records(summary):
         groups.setdefault(row.pop("group"), {}).setdefault(row.pop("class"), {})[row.pop("metric")] = row
-    content = {"format_version": FORMAT_VERSION, "classes": groups.pop(EVERYONE), "groups": groups}
-    write_whole(folder / "metrics.json", json.dumps(content, indent=1))
+    content = {
+        "format_version": FORMAT_VERSION,
+        "warnings": warnings,
+        "classes": groups.pop(EVERYONE),
+        "groups": groups,
+    }
     write_table(folder / "metrics.csv", summary)
+    write_whole(folder / METRICS, json.dumps(content, indent=1))
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:

@@ -11,7 +11,7 @@ from angus_oct import InputError
 from angus_oct.metrics import PooledDice
 from angus_oct.metrics.scores import Scores, score_scan
 from angus_oct.metrics.statistics import MEAN
-from angus_oct.metrics.tables import summarise, write_scores
+from angus_oct.metrics.tables import summarise, write_details, write_summary
 
 IRF = {"irf": ([1], 1)}
 
@@ -103,7 +103,8 @@ def test_written_results_go_by_group_and_keep_names_as_text(tmp_path):
     scores = Scores.join(
         [score(volume("11"), volume("11"), "=1+1", group="Cirrus"), score(volume("00"), volume("11"), group="Topcon")]
     )
-    write_scores(tmp_path, scores)
+    write_summary(tmp_path, summarise(scores))
+    write_details(tmp_path, scores)
     written = json.loads((tmp_path / "metrics.json").read_text(), parse_constant=pytest.fail)
     assert written["classes"]["irf"]["pooled_dice"]["value"] == pytest.approx(2 / 3)
     by_vendor = {vendor: classes["irf"]["pooled_dice"]["value"] for vendor, classes in written["groups"].items()}

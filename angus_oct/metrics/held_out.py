@@ -1,0 +1,107 @@
+"""Chooses the scans that a model may be scored on."""
+
+import json
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from angus_oct.engine.bundle_writer import TRAINING_RECORD
+from angus_oct.engine.items import find_maps
+from angus_oct.engine.results import fingerprint
+from angus_oct.errors import InputError
+from angus_oct.io import LabelledDataset, read_dataset, split_dataset
+from angus_oct.metrics.federated import federated_training
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """A dataset's items to score, the names of its labels 1 to M, and what a reader of the scores must know."""
+
+    items: list[dict[str, Any]]
+    classes: list[str]
+    warnings: list[str]
+
+
+def held_out_scans(
+    dataset_dir: str | None,
+    classes: str | Sequence[str] | None = None,
+    *,
+    bundle_root: str,
+    anomaly_dir: str | None = None,
+    fold: str | None = None,
+    all_patients: bool = False,
+) -> HeldOut:
+    """The first of these that exists: the `fold`, the model's own test patients, the dataset's, or all patients.
+
+    Patients that the model learnt from are then left out. They are recognised by their scans' content, so a copy under
+    other names hides nothing. If that leaves nobody, the validation patients are scored, with a warning.
+
+    Args:
+        classes: by default as the model was trained with.
+        all_patients: score everybody regardless, with a warning if the model has seen any.
+    """
+    if fold and all_patients:
+        raise InputError("score either one fold or all patients")
+    defaults, record = _training(Path(bundle_root))
+    dataset = read_dataset(dataset_dir or defaults.get("dataset_dir") or "", classes or defaults.get("classes"))
+    inputs = [(item["patient"], fingerprint(item["image"])) for item in dataset.items] if record else []
+    roles = {}
+    for role in ("train", "validate", "test"):
+        digests = {scan["input"] for scan in record.get(role, ())}
+        roles[role] = {patient for patient, digest in inputs if digest in digests}
+
+    everybody, seen = {item["patient"] for item in dataset.items}, roles["train"] | roles["validate"]
+    patients, warnings = everybody, []
+    if not all_patients:
+        patients = _test_patients(dataset, fold=fold, own=roles["test"]) or everybody
+        if fold and patients & seen:
+            raise InputError(f"{bundle_root} was trained on {_some(patients & seen)} of fold {fold}")
+        patients = patients - seen or roles["validate"]
+    if not patients:
+        raise InputError(f"{bundle_root} was trained on every patient to score; use other scans, or --all-patients")
+    if trained := patients & roles["train"]:
+        warnings.append(f"The model was trained on {_some(trained)}, so these scores are too good.")
+    elif validated := patients & seen:
+        warnings.append(
+            f"The checkpoint was selected on {_some(validated)}, so these scores are optimistic. "
+            "Train with --fold to hold patients out."
+        )
+    if namesakes := (patients - seen) & {scan["patient"] for scan in record.get("train", ())}:
+        warnings.append(f"The model was trained on other scans of patients who are also called {_some(namesakes)}.")
+    if not classes and len(dataset.classes) > 1 and {1} == set().union(*dataset.value_counts.values()):
+        warnings.append(f"The masks' only value is taken for {dataset.classes[0]}. If it is any fluid: --classes fluid")
+
+    logger.info("Scoring %d of the %d patients", len(patients), len(everybody))
+    items = [item for item in dataset.items if item["patient"] in patients]
+    if anomaly_dir:
+        maps = find_maps(anomaly_dir, [item["image"] for item in items], kind="anomaly")
+        items = [item | {"anomaly": path} for item, path in zip(items, maps, strict=True)]
+    return HeldOut(items, dataset.classes, warnings)
+
+
+def read_training_record(bundle: Path) -> dict[str, Any]:
+    path = bundle / TRAINING_RECORD
+    return json.loads(path.read_bytes()) if path.exists() else {}
+
+
+def _training(bundle: Path) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
+    """The settings that an evaluation takes over from the model's training, and that training's scans by role."""
+    if (parser := federated_training()) is not None:
+        return parser.get(), parser.get_parsed_content("bundle_writer").scans
+    settings = json.loads((bundle / "configs" / "train.json").read_bytes())
+    return {"classes": settings.get("classes")}, read_training_record(bundle)
+
+
+def _test_patients(dataset: LabelledDataset, *, fold: str | None, own: set[str]) -> set[str]:
+    if fold:
+        return {item["patient"] for item in split_dataset(dataset, fold=fold)["test"]}
+    return own or {item["patient"] for item in dataset.items if item["split"] == "test"}
+
+
+def _some(patients: set[str]) -> str:
+    names = sorted(patients)
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
