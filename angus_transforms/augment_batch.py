@@ -88,7 +88,7 @@ class RandOCTAugmentBatch(Randomizable):
 
     def draw_matrices(self, count: int, size: Sequence[int]) -> np.ndarray:
         """Random (count, 3, 3) matrices that take an output's (lateral, axial, 1) index to the input's."""
-        zoom = self._around(1, self.scale, (count, 1)) * np.exp(self.R.uniform(*self.log_scales.T, (count, 2)))
+        zoom = self._around(1, self.scale, (count, 1)) * self._log_uniform(self.log_scales, (count, 2))
         zoom[self.R.random(count) < self.flip, 0] *= -1
         angle = np.radians(self._around(0, self.rotation, (count,)))
         rotation = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]).transpose(2, 0, 1)
@@ -105,7 +105,7 @@ class RandOCTAugmentBatch(Randomizable):
         count = len(images)
         brightness, contrast = self._around(1, self.brightness, (count,)), self._around(1, self.contrast, (count,))
         deviations = self.deviations[:, None] * self.R.uniform(0 if self.vary_noise else 1, 1, (2, count))
-        draws = [brightness * contrast, brightness * (1 - contrast), np.exp(self.R.uniform(*self.log_gamma, count))]
+        draws = [brightness * contrast, brightness * (1 - contrast), self._log_uniform(self.log_gamma, (count,))]
         gain, mean_gain, gamma, speckle, noise = upload(np.vstack([*draws, deviations]), images.device).view(
             5, -1, 1, 1, 1
         )
@@ -133,3 +133,6 @@ class RandOCTAugmentBatch(Randomizable):
 
     def _around(self, centre: float | np.ndarray, reach: float | np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         return centre + reach * self.R.uniform(-1, 1, shape)
+
+    def _log_uniform(self, log_ranges: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        return np.exp(self.R.uniform(log_ranges[..., 0], log_ranges[..., 1], shape))

@@ -1,7 +1,7 @@
 """B-scans to the pixel size that a network was trained at."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import torch
 from monai.config import KeysCollection, NdarrayOrTensor
@@ -50,9 +50,10 @@ class ResampleBScans(InvertibleTransform):
         return self.push_transform(result, affine=_new_to_old_index(old, new), orig_size=old, extra_info=record)
 
     def inverse(self, data: MetaTensor) -> MetaTensor:
-        data = as_sample(as_batch(data), data)
-        record = self.pop_transform(data)
-        return restore_grid(data, record, record[TraceKeys.EXTRA_INFO]["mode"])
+        record = self.get_most_recent_transform(data)
+        result = restore_grid(data, record, record[TraceKeys.EXTRA_INFO]["mode"])
+        self.pop_transform(result)
+        return result
 
     def _size(self, size: Size, spacing: list[float]) -> Size:
         new = list(_estimated_size(size))
@@ -69,7 +70,7 @@ def restore_grid(data: MetaTensor, record: Mapping[str, Any], mode: str) -> Meta
     if data.shape[1:3] != expected:
         raise ValueError(f"B-scans of {tuple(data.shape[1:3])} are not on the resampled grid of {expected}")
     lateral, axial = record[TraceKeys.ORIG_SIZE]
-    result = as_sample(resize_bscans(as_batch(data), (int(lateral), int(axial)), mode), data)
+    result = cast(MetaTensor, as_sample(resize_bscans(as_batch(data), (int(lateral), int(axial)), mode), data))
     result.affine = record[TraceKeys.EXTRA_INFO]["affine"]
     return result
 

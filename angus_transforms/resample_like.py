@@ -9,7 +9,7 @@ from monai.data import MetaTensor
 from monai.transforms import MapTransform, Transform
 from monai.utils import TraceKeys, ensure_tuple_rep
 
-from angus_transforms._bscans import plain, with_meta
+from angus_transforms._bscans import plain
 from angus_transforms.resample import ResampleBScans, restore_grid
 from angus_transforms.resize import checked_mode
 
@@ -40,7 +40,7 @@ class ResampleLike(Transform):
             raise ValueError("the image has no record of ResampleBScans, so its earlier grid is unknown")
         if data.shape[1:] != like.shape[1:]:
             raise ValueError(f"a prediction of {tuple(data.shape)} does not fit the image of {tuple(like.shape)}")
-        result = with_meta(plain(data), like)
+        result = MetaTensor(plain(data)).copy_meta_from(like)
         for step in reversed(steps):
             result = restore_grid(result, history[step], self.mode)
         result.applied_operations = history[: steps[0]]

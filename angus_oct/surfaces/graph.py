@@ -7,6 +7,7 @@ directions exchange their results as messages (min-sum belief propagation).
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -51,7 +52,7 @@ def _messages(costs: np.ndarray, axis: int, step: Step) -> np.ndarray:
     total = np.zeros_like(chain)
     for order in (range(len(chain)), range(len(chain) - 1, -1, -1)):
         message = np.zeros_like(chain[0])
-        for node, neighbour in zip(order, order[1:], strict=False):
+        for node, neighbour in pairwise(order):
             message = step(chain[node] + message, node, neighbour)
             message -= message.min(-1, keepdims=True)
             total[neighbour] += message

@@ -51,6 +51,8 @@ def _find_bounds(pixels: np.ndarray, middle: np.ndarray) -> np.ndarray:
     profile = uniform_filter1d(band.pixels, 15, axis=1)
     nuclear = np.quantile(profile[..., :20], 0.25, axis=-1, keepdims=True)
     brightness = (profile - nuclear) / (profile.max(-1, keepdims=True) - nuclear).clip(0.05)
-    above, below = (brightness - 0.25).clip(0, 0.2).cumsum(-1), -(brightness - 0.6).clip(0, 0.2).cumsum(-1)
-    costs = np.stack([0.35 * above - rise.clip(max=0.3), 0.2 * below + rise])
+    above, below = (brightness - 0.4).clip(0, 0.2).cumsum(-1), -(brightness - 0.6).clip(0, 0.2).cumsum(-1)
+    # A bright external limiting membrane has the same edge as the ellipsoid zone, but lies unusually high.
+    unusual = 0.0015 * (np.arange(-28, 29) + 9) ** 2
+    costs = np.stack([0.35 * above + unusual - rise.clip(max=0.3), 0.2 * below + rise])
     return band.to_scan(search(costs, stiffness=0.1, max_step=2, coupling=0.05, gaps=[(13, 32)]), smoothing=1.5)
