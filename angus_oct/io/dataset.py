@@ -55,6 +55,8 @@ def read_dataset(path: PathLike, classes: str | Sequence[str] | None = None) -> 
         raise InputError("No dataset is given")
     chosen = parse_classes(classes)
     listing = read_listing(absolute(Path(path)))
+    if listing.missing_columns:
+        raise InputError(f"{path} has no column named {' or '.join(listing.missing_columns)}")
     sources = [only_scan(row.image) for row in listing.rows]
     _refuse(path, _list_problems(listing.rows, sources))
     pairs = zip(listing.rows, with_unique_names(sources), strict=True)

@@ -3,6 +3,7 @@
 Coordinates are those of a fundus picture: in both eyes, x grows towards the patient's left and y towards the feet.
 """
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -74,6 +75,12 @@ def stack(offsets: np.ndarray) -> Layout:
     distance = float(gaps[np.abs(gaps / usual - 1) < 0.1].mean())
     steps = (offsets[order] - offsets.min()) / distance
     return Layout(order=order.tolist(), pattern="raster", distance=distance, steps=tuple(steps.tolist()))
+
+
+def numbered_steps(numbers: list[int]) -> tuple[float, ...]:
+    """The steps of B-scans that have only rising numbers. 10, 20, 40 lacks one B-scan."""
+    stride = math.gcd(*(number - numbers[0] for number in numbers)) or 1
+    return tuple((number - numbers[0]) / stride for number in numbers)
 
 
 def is_even(positions: tuple[float, ...], distance: float) -> bool:

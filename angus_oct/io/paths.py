@@ -30,12 +30,13 @@ def visible_children(folder: Path) -> list[Path]:
 
 def locate(written: str, folder: Path) -> Path:
     """The file that a list in `folder` means, also if the list was written on Windows. It need not exist."""
-    plain = folder / Path(written.replace("\\", "/")).expanduser()
+    slashed = Path(written.replace("\\", "/"))
+    plain = folder / slashed
     if plain.exists():
         return plain
     windows = PureWindowsPath(written)
     if not windows.drive:
-        return _ignoring_case(folder, Path(written.replace("\\", "/")).parts) or plain
+        return _ignoring_case(folder, slashed.parts) or plain
     # The drive is another computer's. The end of the path still tells where the file lies beside the list.
     tails = (windows.parts[start:] for start in range(1, len(windows.parts)))
     return next(filter(None, (_ignoring_case(folder, tail) for tail in tails)), plain)

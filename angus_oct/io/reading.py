@@ -1,5 +1,6 @@
 """The one way to read a scan."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -43,7 +44,9 @@ def read_scan(
 def read_header(source: ScanSource) -> Header:
     with naming_the_file(source.path):
         if not source.files:
-            raise InputError("it holds no scan" if source.path.exists() else "there is no such file or folder")
+            if not source.path.exists():
+                raise InputError("there is no such file or folder")
+            raise InputError("it holds no scan") if os.access(source.path, os.R_OK) else PermissionError
         if not source.files[0].stat().st_size:
             raise InputError(f"{source.files[0].name} is empty")
         reader = reader_of(source.files[0])

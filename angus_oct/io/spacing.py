@@ -36,8 +36,8 @@ def settle_spacing(header: Header, given: Sequence[float] | None) -> ScanInfo:
 
     spacing = [None if mm in (0, UNSET) else mm for mm in info.spacing_mm[: len(extents)]]
     fault = _implausible(spacing, extents)
-    if fault:  # most likely a wrong unit, which spoils the other axes too
-        spacing = [None] * len(extents)
+    if fault:  # within a B-scan, the likely cause is a wrong unit, which spoils every axis
+        spacing = [None] * len(extents) if _implausible(spacing[:2], extents) else [*spacing[:2], None]
     if given is not None:
         spacing = _fill(spacing, given, extents)
 

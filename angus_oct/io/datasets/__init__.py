@@ -14,10 +14,7 @@ def read_listing(path: Path) -> Listing:
     if not path.exists():
         raise InputError(f"The dataset {path} does not exist")
     if path.is_dir():
-        lists = lists_in(path, strict=True)
-        if len(lists) > 1:
-            raise InputError(f"{path} holds several datasets; name one of {', '.join(file.name for file in lists)}")
-        listing = read_listing(lists[0]) if lists else retouch.read(path)
+        listing = _read_folder(path)
     elif not is_list(path):
         listing = Listing(rows=[])
     elif suffix_of(path) == ".json":
@@ -36,16 +33,25 @@ def is_list(path: Path) -> bool:
     return suffix_of(path) in (".csv", ".tsv", ".json") and path.is_file()
 
 
-def lists_in(folder: Path, *, strict: bool = False) -> list[Path]:
+def lists_in(folder: Path) -> list[Path]:
     """The files in a folder that list scans with their masks. A table of diagnoses, say, does not."""
     lists = []
     for path in filter(is_list, visible_children(folder)):
         try:
             labels = [row.label for row in read_listing(path).rows if row.label]
-        except InputError:
-            if strict and nnunet.is_description(path):
-                raise
+        except (InputError, OSError):
             continue
         if any(suffix_of(label) in READERS or label.is_dir() for label in labels):
             lists.append(path)
     return lists
+
+
+def _read_folder(folder: Path) -> Listing:
+    lists = lists_in(folder)
+    if len(lists) > 1:
+        raise InputError(f"{folder} holds several datasets; name one of {', '.join(path.name for path in lists)}")
+    if lists:
+        return read_listing(lists[0])
+    listing = retouch.read(folder)
+    faulty = list(filter(is_list, visible_children(folder)))
+    return read_listing(faulty[0]) if len(faulty) == 1 and not listing.rows else listing

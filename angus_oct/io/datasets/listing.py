@@ -26,10 +26,16 @@ class Row:
 
 @dataclass(frozen=True, kw_only=True)
 class Listing:
-    """`label_names` gives the stored values of each class, if the dataset names its labels."""
+    """A dataset's scans.
+
+    Attributes:
+        label_names: the stored values of each class, if the dataset names its labels.
+        missing_columns: those that a table needs for training but not to list scans.
+    """
 
     rows: list[Row]
     label_names: dict[str, tuple[int, ...]] | None = None
+    missing_columns: tuple[str, ...] = ()
 
 
 def parse_split(text: str, *, place: str) -> str | None:

@@ -35,7 +35,7 @@ def read(path: Path) -> Listing:
                 group=row["group"] or None,
             )
         )
-    return Listing(rows=rows)
+    return Listing(rows=rows, missing_columns=tuple(column for column in ("label", "patient") if column not in header))
 
 
 def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:

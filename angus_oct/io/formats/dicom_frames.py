@@ -7,7 +7,7 @@ from pydicom import Dataset
 
 from angus_oct.errors import InputError
 from angus_oct.io.formats.dicom_files import MAX_FRAMES, Frame, frame_count, holds_bscans, open_header, split_frames
-from angus_oct.io.geometry import Layout, lay_out, stack
+from angus_oct.io.geometry import Layout, lay_out, numbered_steps, stack
 from angus_oct.io.header import check_size
 from angus_oct.io.scan import Pattern
 from angus_oct.io.source import ScanSource
@@ -42,7 +42,7 @@ def arrange_frames(source: ScanSource) -> tuple[list[Frame], Layout]:
         frames = [frames[index] for index in np.argsort(numbers)]
     layout = _layout(frames)
     if layout.pattern in (None, "raster") and layout.steps is None and numbers:
-        layout = replace(layout, steps=tuple(float(number - min(numbers)) for number in sorted(numbers)))
+        layout = replace(layout, steps=numbered_steps(sorted(numbers)))
     return [frames[index] for index in layout.order], layout
 
 

@@ -43,7 +43,9 @@ def _values(picture: Image.Image) -> np.ndarray:
     if len(picture.getbands()) == 1:
         return np.asarray(picture)
     rgba = np.asarray(picture.convert("RGBA"))
-    return _greys_or_colours(rgba[..., :3] * (rgba[..., 3:] > 0))
+    rgb, alpha = rgba[..., :3] * (rgba[..., 3:] > 0), rgba[..., 3]
+    is_black_on_clear = not rgb.any() and not alpha.all()
+    return alpha if is_black_on_clear else _greys_or_colours(rgb)
 
 
 def _palette_values(picture: Image.Image) -> tuple[np.ndarray, dict[int, int]]:
@@ -54,7 +56,7 @@ def _palette_values(picture: Image.Image) -> tuple[np.ndarray, dict[int, int]]:
     used = np.unique(indices[indices != 0])
     shown = _greys_or_colours(table)
     # A palette can also be a mere compression of grey labels, or of colours on a black that is not index 0.
-    if (shown[used] < 32).any():
+    if (shown[used] < 32).any() and len({shown[0], *shown[used]}) > len(used):
         return shown[indices], {}
     return indices, {int(index): int.from_bytes(table[index].tobytes()) for index in used}
 

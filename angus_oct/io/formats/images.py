@@ -1,6 +1,5 @@
 """PNG, JPEG, TIFF and BMP: one B-scan, a TIFF with a page for each, or a folder with a file for each."""
 
-import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +11,7 @@ from PIL.PngImagePlugin import PngInfo
 from angus_oct.errors import InputError
 from angus_oct.io.formats import note
 from angus_oct.io.formats.pixels import decode_each, to_grey, to_integers
+from angus_oct.io.geometry import numbered_steps
 from angus_oct.io.header import MAX_BSCAN_PIXELS, Header
 from angus_oct.io.paths import fold
 from angus_oct.io.scan import ScanInfo
@@ -29,7 +29,7 @@ def read(source: ScanSource) -> Header:
         shape=(*size, pages * len(files)),
         info=ScanInfo(),
         decode=lambda: _decode_pages(files[0]) if pages > 1 else decode_files(files),
-        steps=_steps(files),
+        steps=numbered_steps(numbers) if (numbers := _numbers(files)) else None,
     )
     return note.apply(text, header)
 
@@ -125,11 +125,3 @@ def _numbers(files: Sequence[Path]) -> list[int] | None:
     columns = zip(*(map(int, parts[1::2]) for parts in names), strict=True)
     varying = [list(column) for column in columns if len(set(column)) > 1]
     return varying[0] if len(varying) == 1 and len(set(varying[0])) == len(files) else None
-
-
-def _steps(files: Sequence[Path]) -> tuple[float, ...] | None:
-    numbers = _numbers(files)
-    if numbers is None:
-        return None
-    stride = math.gcd(*(number - numbers[0] for number in numbers))
-    return tuple((number - numbers[0]) / stride for number in numbers)

@@ -45,5 +45,10 @@ def apply(text: object, header: Header) -> Header:
     pairs = zip(info.spacing_mm, note["spacing_mm"], strict=True)
     if any(own and not np.isclose(own, noted or 1, rtol=1e-5) for own, noted in pairs):
         return replace(header, info=info)
-    steps = tuple(note["steps"]) if "steps" in note and note["shape"][2] == header.shape[2] else header.steps
-    return replace(header, info=replace(info, spacing_mm=tuple(note["spacing_mm"])), steps=steps)
+    lateral, axial, between = note["spacing_mm"]
+    steps = header.steps
+    if note["shape"][2] == header.shape[2]:
+        steps = tuple(note.get("steps", ())) or steps
+    elif steps is None:  # B-scans were taken out, and nothing tells which
+        between = info.spacing_mm[2]
+    return replace(header, info=replace(info, spacing_mm=(lateral, axial, between)), steps=steps)

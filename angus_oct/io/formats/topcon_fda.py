@@ -1,6 +1,6 @@
-"""Topcon's `.fda`: a row of named chunks. The offsets are those that the OCT-Converter project documents.
+"""Topcon's `.fda`: a row of named chunks. The offsets are those that OCT-Converter and LibOctData agree on.
 
-That project's own reader, which eyepy calls, does not run on current NumPy.
+OCT-Converter 0.7, which eyepy calls for this format, needs `numpy.fromstring` in a mode that NumPy 2.3 removed.
 """
 
 import io
@@ -23,7 +23,7 @@ PICTURES_HEADER = struct.Struct("<B8x3I4x")
 FIELD_OF_VIEW = {"@PARAM_SCAN_04": "<12x3d", "@PARAM_SCAN_02": "<21x3d"}
 CAPTURE = {"@CAPTURE_INFO_02": "<B105x6H", "@CAPTURE_INFO": "<B6H"}
 EYES: dict[int, Laterality] = {0: "R", 1: "L"}
-PATTERNS: dict[int, Pattern] = {0: "line", 1: "circle", 2: "raster", 3: "radial"}
+PATTERNS: dict[int, Pattern] = {0: "line", 1: "circle", 2: "raster"}  # other modes give no distance between B-scans
 
 
 def read(source: ScanSource) -> Header:
@@ -34,13 +34,15 @@ def read(source: ScanSource) -> Header:
     width_mm, height_mm, axial_um = _unpack(chunks, FIELD_OF_VIEW) or (0, 0, 0)
     eye, *moment = _unpack(chunks, CAPTURE) or (-1,)
     pattern = PATTERNS.get(mode)
+    length_mm = width_mm * np.pi if pattern == "circle" else width_mm
+    person = chunks.get("@PATIENT_INFO_02", b"")
     info = ScanInfo(
-        spacing_mm=(width_mm / columns, axial_um / 1000, height_mm / count if pattern == "raster" else None),
+        spacing_mm=(length_mm / columns, axial_um / 1000, height_mm / count if pattern == "raster" else None),
         pattern=pattern,
         laterality=EYES.get(eye),
         acquired=datetime(*moment).isoformat() if any(moment) else None,
-        device=f"Topcon {_text(chunks, '@HW_INFO_03', 16)}".strip(),
-        patient_key=patient_key(_text(chunks, "@PATIENT_INFO_02", 32)),
+        device=f"Topcon {_text(chunks.get('@HW_INFO_03', b'')[:16])}".strip(),
+        patient_key=patient_key(_text(person[:32]), _text(person[64:96])),
     )
     shape = (columns, rows, count)
     return Header(shape=shape, info=info, decode=lambda: _decode(chunks["@IMG_JPEG"], shape))
@@ -64,8 +66,8 @@ def _unpack(chunks: dict[str, memoryview], layouts: dict[str, str]) -> tuple | N
     return next((struct.unpack_from(layout, chunks[name]) for name, layout in layouts.items() if name in chunks), None)
 
 
-def _text(chunks: dict[str, memoryview], name: str, length: int) -> str:
-    return bytes(chunks.get(name, b"")[:length]).split(b"\0")[0].decode("latin-1")
+def _text(field: bytes | memoryview) -> str:
+    return bytes(field).split(b"\0")[0].decode("latin-1")
 
 
 def _decode(chunk: memoryview, shape: Shape) -> np.ndarray:

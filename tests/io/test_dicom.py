@@ -1,0 +1,220 @@
+import copy
+import shutil
+import subprocess
+
+import numpy as np
+import pydicom
+import pytest
+from pydicom import Dataset, uid
+from pydicom.encaps import encapsulate, generate_frames
+
+from angus_oct import InputError
+from angus_oct.io import ScanInfo, find_scans, read_dicom_frames, read_scan, write_scan
+from tests.io.samples import INFO, SPACING, as_scan, bscans, pixels_of
+
+
+@pytest.fixture
+def dataset(tmp_path_factory):
+    path = tmp_path_factory.mktemp("written") / "s.dcm"
+    write_scan(path, as_scan(bscans()))
+    return pydicom.dcmread(path)
+
+
+@pytest.fixture
+def reread(tmp_path):
+    def save_and_read(dataset):
+        dataset.save_as(tmp_path / "IM0001")
+        return read_scan(find_scans(tmp_path)[0])
+
+    return save_and_read
+
+
+def with_frames(dataset, indices):
+    dataset = copy.deepcopy(dataset)
+    dataset.PerFrameFunctionalGroupsSequence = [dataset.PerFrameFunctionalGroupsSequence[index] for index in indices]
+    dataset.PixelData, dataset.NumberOfFrames = bscans()[indices].tobytes(), len(indices)
+    return dataset
+
+
+def without_positions(dataset):
+    del dataset.SharedFunctionalGroupsSequence[0].PlaneOrientationSequence
+    for frame in dataset.PerFrameFunctionalGroupsSequence:
+        del frame.PlanePositionSequence
+    return dataset
+
+
+def measures(dataset):
+    return dataset.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0]
+
+
+def locate(frame, coordinates, orientation="LINEAR"):
+    location = Dataset()
+    location.ReferenceCoordinates, location.OphthalmicImageOrientation = coordinates, orientation
+    frame.OphthalmicFrameLocationSequence = [location]
+
+
+@pytest.mark.skipif(not shutil.which("dciodvfy"), reason="needs dicom3tools")
+@pytest.mark.parametrize("factor", [np.uint8(1), np.float32(200)])
+def test_the_validator_accepts_what_we_write(tmp_path, factor):
+    write_scan(tmp_path / "s.dcm", as_scan(bscans() * factor))
+    report = subprocess.run(["dciodvfy", tmp_path / "s.dcm"], capture_output=True, text=True).stderr.splitlines()
+    # It objects to the three concatenation attributes when they are there, and demands them when they are not.
+    assert [line for line in report if "Concatenation" not in line] == ["OphthalmicTomographyImage"]
+
+
+def test_rows_are_axial_and_the_same_scan_keeps_its_uids(dataset, tmp_path):
+    assert (dataset.Rows, dataset.Columns, measures(dataset).PixelSpacing) == (32, 48, [0.0039, 0.0117])
+    for name, pixels in (("same.dcm", bscans()), ("other.dcm", bscans()[::-1].copy())):
+        write_scan(tmp_path / name, as_scan(pixels))
+    assert pydicom.dcmread(tmp_path / "same.dcm").SOPInstanceUID == dataset.SOPInstanceUID
+    assert pydicom.dcmread(tmp_path / "other.dcm").SeriesInstanceUID != dataset.SeriesInstanceUID
+
+
+@pytest.mark.parametrize("syntax", [uid.JPEG2000Lossless, uid.JPEGLSLossless, uid.RLELossless])
+def test_compression_changes_nothing(dataset, reread, syntax):
+    dataset.compress(syntax)
+    assert np.array_equal(pixels_of(reread(dataset)), bscans())
+
+
+@pytest.mark.parametrize("syntax", [uid.ImplicitVRLittleEndian, uid.DeflatedExplicitVRLittleEndian])
+def test_other_encodings_change_nothing(dataset, reread, syntax):
+    dataset.file_meta.TransferSyntaxUID = syntax
+    scan = reread(dataset)
+    assert np.array_equal(pixels_of(scan), bscans())
+    assert ScanInfo.of(scan).spacing_mm == SPACING
+
+
+def test_monochrome1_is_inverted(dataset, reread):
+    dataset.PhotometricInterpretation, dataset.PixelData = "MONOCHROME1", (255 - bscans()).tobytes()
+    assert np.array_equal(pixels_of(reread(dataset)), bscans())
+
+
+def test_an_rgb_copy_is_grey_again(dataset, reread):
+    dataset.set_pixel_data(np.stack([bscans()] * 3, axis=-1), "RGB", 8)
+    assert np.array_equal(pixels_of(reread(dataset)), bscans())
+
+
+def test_scrambled_jpeg_2000_asks_for_a_standard_export(dataset, reread):
+    dataset.compress(uid.JPEG2000Lossless)
+    frames = [np.frombuffer(frame, np.uint8).copy() for frame in generate_frames(dataset.PixelData, number_of_frames=5)]
+    for frame in frames:
+        frame[::7] ^= 0x5A
+    dataset.PixelData = encapsulate([frame.tobytes() for frame in frames])
+    with pytest.raises(InputError, match=r"Zeiss.*standard"):
+        reread(dataset)
+
+
+def test_a_decoder_that_gives_zeros_is_an_error(dataset, reread):
+    dataset.compress(uid.RLELossless, np.zeros_like(bscans()))
+    with pytest.raises(InputError, match="only zeros"):
+        reread(dataset)
+
+
+@pytest.mark.parametrize("keep", ["positions", "numbers"])
+def test_shuffled_frames_are_ordered_and_can_be_traced(dataset, reread, tmp_path, keep):
+    dataset = with_frames(dataset, [2, 0, 4, 1, 3])
+    if keep == "numbers":
+        without_positions(dataset)
+    else:
+        for frame in dataset.PerFrameFunctionalGroupsSequence:
+            del frame.FrameContentSequence
+    assert np.array_equal(pixels_of(reread(dataset)), bscans())
+    assert [number for _, number in read_dicom_frames(find_scans(tmp_path)[0])] == [2, 4, 1, 5, 3]
+
+
+@pytest.mark.parametrize("strip", [lambda dataset: dataset, without_positions])
+def test_a_missing_frame_is_a_named_gap(dataset, reread, strip):
+    info = ScanInfo.of(reread(strip(with_frames(dataset, [0, 1, 3, 4]))))
+    assert (info.spacing_mm, info.positions_mm) == (SPACING, (0, 0.125, 0.375, 0.5))
+    assert "between B-scans 2 and 3" in info.warnings[0]
+
+
+def test_the_distance_comes_from_positions_then_spacing_then_thickness(dataset, reread):
+    measures(dataset).SpacingBetweenSlices, measures(dataset).SliceThickness = 0.2, 0.3
+    assert ScanInfo.of(reread(dataset)).spacing_mm[2] == 0.125
+    assert ScanInfo.of(reread(without_positions(dataset))).spacing_mm[2] == 0.2
+    del measures(dataset).SpacingBetweenSlices
+    assert ScanInfo.of(reread(dataset)).spacing_mm[2] == 0.3
+    del measures(dataset).SliceThickness
+    assert ScanInfo.of(reread(dataset)).spacing_mm[2] is None
+
+
+def test_positions_that_are_all_zero_are_ignored(dataset, reread):
+    for frame in dataset.PerFrameFunctionalGroupsSequence:
+        frame.PlanePositionSequence[0].ImagePositionPatient = [0, 0, 0]
+    info = ScanInfo.of(reread(dataset))
+    assert (info.spacing_mm, info.bscan_direction) == (SPACING, None)
+
+
+def test_axes_that_are_not_the_patients_give_distances_but_no_directions(dataset, reread):
+    dataset.SharedFunctionalGroupsSequence[0].PlaneOrientationSequence[0].ImageOrientationPatient = [1, 0, 0, 0, 0, -1]
+    for index, frame in enumerate(dataset.PerFrameFunctionalGroupsSequence):
+        frame.PlanePositionSequence[0].ImagePositionPatient = [0, index / 4, 0]
+    info = ScanInfo.of(reread(dataset))
+    assert (info.spacing_mm[2], info.lateral_direction, info.bscan_direction) == (pytest.approx(0.25), None, None)
+
+
+def test_locations_on_the_localizer_give_the_directions(dataset, reread):
+    for index, frame in enumerate(without_positions(dataset).PerFrameFunctionalGroupsSequence):
+        locate(frame, [100 + 10 * index, 50, 100 + 10 * index, 600])
+    info = ScanInfo.of(reread(dataset))
+    assert (info.spacing_mm, info.lateral_direction, info.bscan_direction) == (SPACING, "L", "I")
+
+
+def test_a_file_with_a_star_and_a_circle_is_two_scans_and_no_cube(dataset, tmp_path):
+    *lines, circle = without_positions(dataset).PerFrameFunctionalGroupsSequence
+    for index, frame in enumerate(lines):
+        locate(frame, [100.0 * index, 0, 400 - 100.0 * index, 400])
+    locate(circle, [0, 1, 1, 0, 2, 1, 1, 2], "NONLINEAR")
+    dataset.save_as(tmp_path / "s.dcm")
+    scans = [read_scan(source) for source in find_scans(tmp_path)]
+    found = [(ScanInfo.of(scan).pattern, ScanInfo.of(scan).spacing_mm[2], scan.shape[-1]) for scan in scans]
+    assert found == [("radial", None, 4), ("circle", None, 1)]
+    assert np.array_equal(pixels_of(scans[1]), bscans()[4:])
+
+
+@pytest.mark.filterwarnings("ignore:Invalid value")
+def test_zeiss_spellings_are_understood(dataset, tmp_path):
+    del dataset.SharedFunctionalGroupsSequence[0].FrameAnatomySequence
+    dataset.ImageLaterality = "XXXX"
+    measures(dataset).SliceThickness = measures(dataset).SpacingBetweenSlices = "0.125000"
+    without_positions(dataset).save_as(tmp_path / "s.dcm")
+    content = (tmp_path / "s.dcm").read_bytes()
+    for clean, odd in (
+        (b"XXXX", b"OD\0\x07"),
+        (b"0.0039\\0.0117", b"0.0039,0.0117"),
+        (b"0.125000", b"0,125\0\x01\x02"),
+    ):
+        assert clean in content
+        content = content.replace(clean, odd)
+    (tmp_path / "s.dcm").write_bytes(content)
+    info = ScanInfo.of(read_scan(tmp_path / "s.dcm"))
+    assert (info.laterality, info.spacing_mm) == ("R", SPACING)
+
+
+def test_a_series_of_files_is_one_scan_and_other_objects_are_passed_over(dataset, tmp_path):
+    (folder := tmp_path / "study").mkdir()
+    for name, index in enumerate([3, 1, 4, 0, 2]):
+        single = with_frames(dataset, [index])
+        single.SOPInstanceUID, single.InstanceNumber = uid.generate_uid(), index + 1
+        single.save_as(folder / f"1.2.840.{name}")
+    shutil.copy(folder / "1.2.840.0", folder / "sent again")
+    dataset.SOPClassUID, dataset.Modality = uid.OphthalmicPhotography8BitImageStorage, "OP"
+    dataset.save_as(folder / "localizer.dcm")
+
+    (source,) = find_scans(tmp_path)
+    scan = read_scan(source)
+    assert (source.name, ScanInfo.of(scan).positions_mm) == ("study", INFO.positions_mm)
+    assert np.array_equal(pixels_of(scan), bscans())
+    assert [(header.InstanceNumber, number) for header, number in read_dicom_frames(source)] == [
+        (n, 1) for n in range(1, 6)
+    ]
+    with pytest.raises(InputError, match=r"Ophthalmic Photography.*not OCT"):
+        read_scan(folder / "localizer.dcm")
+
+
+@pytest.mark.parametrize(("side", "frames"), [(60000, 5), (48, 2**30)])
+def test_a_huge_dicom_is_refused_from_its_header(dataset, reread, side, frames):
+    dataset.Rows, dataset.Columns, dataset.NumberOfFrames = side, side, frames
+    with pytest.raises(InputError, match="past the limit"):
+        reread(dataset)

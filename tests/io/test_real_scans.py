@@ -1,0 +1,62 @@
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+import torch
+
+from angus_oct.io import ScanInfo, find_scans, read_scan, write_scan
+from tests.io.samples import pixels_of
+
+EXPORTS = {"healthy1": "R", "healthy2": "R", "amd3": "R", "amd1": "L"}
+
+
+@pytest.mark.parametrize(("name", "eye"), EXPORTS.items())
+def test_the_lateral_direction_puts_the_nerve_fibres_on_the_nasal_side(real_data, name, eye):
+    scan = read_scan(real_data / "heyex" / name)
+    info = ScanInfo.of(scan)
+    assert (scan.shape, info.laterality, info.pattern, info.warnings) == ((1, 512, 496, 49), eye, "raster", ())
+    assert info.positions_mm[-1] == pytest.approx(512 * info.spacing_mm[0], rel=0.01)  # the field is square
+
+    # The bright fibre layer at the top of the retina is thick towards the disc, and almost absent temporally.
+    columns = torch.nn.functional.avg_pool2d(torch.tensor(pixels_of(scan)[18:31]).float(), (3, 16)).numpy()
+    top = (columns > 90).argmax(axis=1)[:, None]
+    fibres = np.take_along_axis(columns, top + np.arange(1, 4)[:, None], axis=1).mean(axis=(0, 1))
+    nasal = "L" if eye == "R" else "R"
+    assert (fibres[-6:].mean() > fibres[:6].mean()) == (info.lateral_direction == nasal)
+
+
+def test_bscans_run_from_the_bottom_of_the_fundus_picture_upwards(real_data):
+    for source in find_scans(real_data / "heyex"):
+        rows = [float(row.text) for row in ElementTree.parse(source.path).iterfind(".//Start/Coord/Y")]
+        assert rows[0] > rows[-1]
+        assert ScanInfo.of(read_scan(source)).bscan_direction == "S"
+
+
+def test_anonymised_patients_with_one_id_stay_apart(real_data):
+    assert len({ScanInfo.of(read_scan(source)).patient_key for source in find_scans(real_data / "heyex")}) == 4
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern", "width"), [("macular-line", "line", 9.078), ("peripapillary-circle", "circle", 11.306)]
+)
+def test_real_vol_files(real_data, name, pattern, width):
+    scan = read_scan(real_data / f"formats/{name}.vol")
+    info = ScanInfo.of(scan)
+    assert (scan.shape, info.pattern, info.laterality) == ((1, 768, 496, 1), pattern, "R")
+    assert info.spacing_mm == (pytest.approx(width / 768, rel=1e-3), pytest.approx(0.00387, rel=1e-3), None)
+    assert np.median(pixels_of(scan)) < 60 < 180 < np.percentile(pixels_of(scan), 99.5) < 255
+
+
+@pytest.mark.parametrize("name", ["s.nii.gz", "s.mhd", "s.nrrd", "s.tif", "s.dcm", "s"])
+def test_a_real_volume_survives_every_writable_format(real_data, tmp_path, name):
+    scan = read_scan(real_data / "heyex/amd3")
+    write_scan(tmp_path / name, scan)
+    copy = read_scan(tmp_path / name)
+    assert torch.equal(copy, scan)
+    assert ScanInfo.of(copy).spacing_mm == pytest.approx(ScanInfo.of(scan).spacing_mm)
+    assert ScanInfo.of(copy).positions_mm == pytest.approx(ScanInfo.of(scan).positions_mm, abs=2e-3)
+
+
+def test_public_pictures_are_all_read(real_data):
+    sources = find_scans([real_data / name for name in ("kermany", "unam", "hassan", "nr206")])
+    assert sum(read_scan(source).shape[-1] for source in sources) == 61 + 170 + 20 + 6
