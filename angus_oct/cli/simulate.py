@@ -1,11 +1,12 @@
 """Write simulated volumes with exact labels, as a dataset to train on or to try the other commands with."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
+
+from angus_oct.cli.options import add_output
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help="folder to write to")
+    add_output(parser)
     parser.add_argument("--patients", type=int, default=4, metavar="N", help="one volume each (default: 4)")
     parser.add_argument("--vendor", default="spectralis", help="spectralis (default), cirrus or topcon")
     parser.add_argument("--disease", default="mixed", help="mixed (default), dme, wet-amd, dry-amd, csc or healthy")

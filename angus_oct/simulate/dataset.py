@@ -8,9 +8,8 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from angus_oct import io
 from angus_oct.errors import InputError
-from angus_oct.io.scan import ScanInfo
+from angus_oct.io import ScanInfo, write_scan, write_volume
 from angus_oct.simulate.diseases import LESION_NAMES
 from angus_oct.simulate.volume import SimulatedVolume, simulate_volume
 
@@ -49,6 +48,9 @@ def write_simulated_dataset(
         raise InputError(f"Cannot label {', '.join(classes)}. Choose from {', '.join(LESION_NAMES)}, each once.")
     if layout == "retouch" and tuple(classes) != FLUIDS:
         raise InputError(f"The labels of a RETOUCH folder are always {', '.join(FLUIDS)}.")
+    first = folder / ("dataset.csv" if layout == "csv" else "TRAIN001")
+    if first.exists():
+        raise InputError(f"{first} already exists. Choose another folder, so that no dataset is overwritten.")
 
     values = torch.tensor([0, *(classes.index(name) + 1 if name in classes else 0 for name in LESION_NAMES)]).byte()
     rows = []
@@ -75,14 +77,12 @@ def write_simulated_dataset(
 
 
 def _write_retouch(folder: Path, volume: SimulatedVolume, labels: Tensor) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    io.write_scan(folder / "oct.mhd", volume.scan)
-    io.write_scan(folder / "reference.mhd", ScanInfo.of(volume.scan).attach(labels))
+    write_scan(folder / "oct.mhd", volume.scan)
+    write_scan(folder / "reference.mhd", ScanInfo.of(volume.scan).attach(labels))
 
 
 def _write_nifti(folder: Path, patient: str, volume: SimulatedVolume, labels: Tensor) -> tuple[str, str, str]:
     """Returns the patient's row of the list."""
     for kind, pixels in (("images", volume.scan), ("labels", labels), ("layers", volume.layers)):
-        (folder / kind).mkdir(parents=True, exist_ok=True)
-        io.write_volume(folder / kind / f"{patient}.nii.gz", pixels, ScanInfo.of(volume.scan))
+        write_volume(folder / kind / f"{patient}.nii.gz", pixels, ScanInfo.of(volume.scan))
     return f"images/{patient}.nii.gz", f"labels/{patient}.nii.gz", patient

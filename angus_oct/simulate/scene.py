@@ -21,6 +21,7 @@ from angus_oct.simulate.painting import ramp, spans, steps
 from angus_oct.simulate.vitreous import paint_vitreous
 
 THINNEST_LESION_UM = 7
+CPU_PIXELS, GPU_PIXELS = 2**21, 2**26
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,7 +74,7 @@ def render(field: Field, *, diseases: tuple[Disease, ...], devices: tuple[Device
 
 def pass_sizes(count: int, size: tuple[int, int], device: torch.device) -> list[int]:
     """How many B-scans to render at a time: what stays near a processor's cache, or keeps a GPU busy."""
-    most = max(1, (2**21 if device.type == "cpu" else 2**26) // (size[0] * size[1]))
+    most = max(1, (CPU_PIXELS if device.type == "cpu" else GPU_PIXELS) // (size[0] * size[1]))
     return [min(most, count - start) for start in range(0, count, most)]
 
 
