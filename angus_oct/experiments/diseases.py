@@ -1,0 +1,52 @@
+"""Divides a dataset by diagnosis, to train on one disease and test on the others."""
+
+import csv
+import io
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from angus_oct.errors import InputError
+from angus_oct.io import LabelledDataset
+from angus_oct.io.datasets.listing import read_text
+from angus_oct.io.paths import fold
+from angus_oct.report.files import write_whole
+
+
+def read_diagnoses(path: Path, dataset: LabelledDataset) -> dict[str, str]:
+    """The diagnosis of each of the dataset's patients, from a CSV with the columns patient and diagnosis."""
+    try:
+        table = pd.read_csv(io.StringIO(read_text(path)), sep=None, engine="python", dtype=str, keep_default_na=False)
+        rows = table.rename(columns=lambda column: column.strip().lower())[["patient", "diagnosis"]].to_numpy()
+    except (ValueError, KeyError, csv.Error) as error:
+        raise InputError(f"{path} must be a CSV whose first line names the columns patient and diagnosis") from error
+    listed: dict[str, str] = {}
+    for patient, diagnosis in ((fold(patient.strip()), diagnosis.strip().lower()) for patient, diagnosis in rows):
+        if diagnosis and listed.setdefault(patient, diagnosis) != diagnosis:
+            raise InputError(f"{path} gives {patient} two diagnoses")
+    patients = dict.fromkeys(item["patient"] for item in dataset.items)
+    if missing := [patient for patient in patients if fold(patient) not in listed]:
+        raise InputError(f"{path} has no diagnosis for {', '.join(missing)}")
+    diagnoses = {patient: listed[fold(patient)] for patient in patients}
+    if len(set(diagnoses.values())) < 2:
+        raise InputError(f"{path} gives every patient the same diagnosis")
+    return diagnoses
+
+
+def write_disease_split(path: Path, dataset: LabelledDataset, diagnoses: Mapping[str, str], *, train_on: str) -> None:
+    """A datalist that tests on the other diseases, as its groups. A test set of the dataset's own is honoured."""
+    has_test_set = any(item["split"] == "test" for item in dataset.items)
+    lists: dict[str, list[dict]] = {"training": [], "validation": [], "test": []}
+    for item in dataset.items:
+        diagnosis = diagnoses[item["patient"]]
+        paths = {"image": str(item["image"].path), "label": str(item["label"])}
+        entry = paths | {"patient": item["patient"], "group": diagnosis}
+        if diagnosis == train_on and item["split"] != "test":
+            lists["validation" if item["split"] == "validate" else "training"].append(entry)
+        elif diagnosis != train_on and (item["split"] == "test" or not has_test_set):
+            lists["test"].append(entry)
+    if not lists["test"]:
+        raise InputError(f"every test patient has {train_on}, so there is no other disease to test on")
+    write_whole(path, json.dumps(lists, indent=1))
