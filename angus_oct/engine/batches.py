@@ -43,7 +43,7 @@ class BScanBatches:
         lesion_share: float = 0.0,
         simulator: Callable[[int], Pair] | None = None,
         simulated_share: float = 0.0,
-        simulated_reuse: int = 4,
+        simulated_reuse: int = 6,
     ) -> None:
         self.dataset, self.batch_size, self.crop, self.augment = dataset, batch_size, crop, augment
         self.simulator, self.simulated_reuse = simulator, simulated_reuse

@@ -1,6 +1,8 @@
 """B-scans of mixed sizes, kept on the training device, from which batches of crops are cut."""
 
+import math
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 
 import torch
 from torch.nn import functional as F
@@ -8,6 +10,7 @@ from torch.nn import functional as F
 CELL = 8  # pixels; crop centres are drawn on this grid
 ANCHORS = 32  # candidate centres kept for each B-scan
 LESION_BSCAN_REPEATS = 2
+ANYWHERE = 0.2  # of the crops that aim at no lesion; a network that never saw the far vitreous finds cysts there
 
 
 class CropPool:
@@ -41,7 +44,7 @@ class CropPool:
         self.images, self.labels, self.anchors = torch.cat(images), torch.cat(labels), torch.cat(anchors)
         self.largest = tuple(map(max, zip(*sizes, strict=True)))
         self.sizes = torch.tensor(sizes, device=self.device)
-        self.offsets = self.sizes.prod(1).cumsum(0) - self.sizes.prod(1)
+        self.offsets = torch.tensor([0, *accumulate(map(math.prod, sizes))], device=self.device)
         repeats = torch.where(torch.cat(with_lesion) & (lesion_share > 0), LESION_BSCAN_REPEATS, 1)
         self.visits = torch.repeat_interleave(repeats)
         self.queue = self.visits[:0]
@@ -74,6 +77,7 @@ class CropPool:
     def _anchors(self, brightness: torch.Tensor, lesion: torch.Tensor, lesion_share: float) -> torch.Tensor:
         retina = (brightness - brightness.mean(-1, keepdim=True)).clamp_min(1e-3).square()
         retina = F.normalize(retina, p=1, dim=-1) / retina.shape[1]  # dim columns count as much as bright ones
+        retina = (1 - ANYWHERE) * retina + ANYWHERE / retina[0].numel()
         weights = (1 - lesion_share) * retina.flatten(1) + lesion_share * F.normalize(lesion.flatten(1), p=1)
         cells = torch.multinomial(weights + 1e-9, ANCHORS, replacement=True, generator=self.generator)
         return torch.stack([cells // retina.shape[-1], cells % retina.shape[-1]], -1) * CELL + CELL // 2

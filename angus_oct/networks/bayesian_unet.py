@@ -2,41 +2,40 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional as F
 
 from angus_oct.networks.unet import ResidualUNet
 
+WINDOW_STEP, WINDOW_RANGE = 40_009, 262_139  # primes, so that no two draws line up
+
 
 class MonteCarloDropout(nn.Module):
     """Dropout that stays on in eval mode, where its mask depends on `draw` alone.
 
-    Every B-scan meets the same masks, so batch size, order and sharding cannot change a result.
+    Every B-scan meets the same masks, on any device, so batch size, order and sharding cannot change a result. Random
+    numbers cost a CPU more than the convolutions do, so they are drawn once, and each mask is another window on them.
     """
 
-    def __init__(self, rate: float, *, whole_channels: bool, seed: int) -> None:
+    def __init__(self, rate: float, *, seed: int) -> None:
         super().__init__()
-        self.rate, self.whole_channels, self.seed = rate, whole_channels, seed
-        self.draw = 0
-        self._channel_masks: dict[tuple, torch.Tensor] = {}
+        self.rate, self.seed, self.draw = rate, seed, 0
+        self.noise = torch.empty(0)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        if self.training:
-            return (F.dropout2d if self.whole_channels else F.dropout)(x, self.rate)
-        return x * (self._channel_mask(x) if self.whole_channels else self._pixel_mask(x))
+        return F.dropout(x, self.rate) if self.training else x * self._mask(x)
 
-    def _pixel_mask(self, x: torch.Tensor) -> torch.Tensor:
-        generator = torch.Generator(x.device).manual_seed(self.seed * 100_003 + self.draw)
-        return torch.empty_like(x[:1]).bernoulli_(1 - self.rate, generator=generator).div_(1 - self.rate)
-
-    def _channel_mask(self, x: torch.Tensor) -> torch.Tensor:
-        key = (self.seed, self.draw, x.device, x.dtype)
-        if key not in self._channel_masks:
-            generator = torch.Generator().manual_seed(self.seed * 100_003 + self.draw)
-            keep = torch.rand(x.shape[1], 1, 1, generator=generator) >= self.rate
-            self._channel_masks[key] = (keep / (1 - self.rate)).to(x)
-        return self._channel_masks[key]
+    @torch.jit.unused
+    def _mask(self, x: torch.Tensor) -> torch.Tensor:
+        _, channels, lateral, axial = x.shape
+        size = channels * lateral * axial
+        if len(self.noise) < size + WINDOW_RANGE or (self.noise.device, self.noise.dtype) != (x.device, x.dtype):
+            numbers = np.random.default_rng(self.seed).random(size + WINDOW_RANGE, np.float32)
+            self.noise = torch.from_numpy(numbers >= self.rate).to(x) / (1 - self.rate)
+        start = self.draw * WINDOW_STEP % WINDOW_RANGE
+        return self.noise[start : start + size].view(lateral, axial, channels).permute(2, 0, 1)
 
 
 class BayesianUNet(ResidualUNet):
@@ -44,8 +43,6 @@ class BayesianUNet(ResidualUNet):
 
     Args:
         dropout: the share of activations dropped.
-        whole_channels: drop channels rather than single activations, whose random numbers cost a CPU more than the
-            convolutions do.
         seed: chooses the masks used in eval mode.
     """
 
@@ -56,15 +53,13 @@ class BayesianUNet(ResidualUNet):
         channels: Sequence[int],
         stride: Sequence[int] = (1, 1),
         dropout: float,
-        whole_channels: bool = False,
         seed: int = 0,
     ) -> None:
         super().__init__(out_channels=out_channels, channels=channels, stride=stride)
         seeds = iter(range(seed * 100, seed * 100 + 100))
         for blocks in (self.encoder, self.decoder):
             for level, block in enumerate(blocks):
-                drop = MonteCarloDropout(dropout, whole_channels=whole_channels, seed=next(seeds))
-                blocks[level] = nn.Sequential(block, drop)
+                blocks[level] = nn.Sequential(block, MonteCarloDropout(dropout, seed=next(seeds)))
 
     def sample(self, bscans: torch.Tensor, passes: int) -> tuple[torch.Tensor, torch.Tensor]:
         """The mean logits, and the variance of the softmax summed over the classes, both still coarse.
