@@ -4,23 +4,28 @@ Oedema and detachments can turn the pit into a dome, but the bright inner layers
 count as evidence: one in the thickness of the retina without its lesions, and one in the brightness under its surface.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from angus_oct.quantify.field import Field, Point
+from angus_oct.quantify.frames import band_mean
 from angus_oct.quantify.retina import Retina
 
 SEARCH_RADIUS_MM = 2.5
 MIN_BELIEF = 1.0  # a healthy fovea in the scan's centre scores about 3
 
 _PIXEL_MM = 0.04
-_INNER_LAYERS_MM = (0.015, 0.095)
+_INNER_BANDS_MM = (0.015, 0.04, 0.068, 0.095)
+_BRIGHTEST = 1.1  # so that a vessel, an exudate or raised photoreceptors in one band do not outshine the others
 _VITREOUS_MM = (-0.09, -0.03)
 _USUAL_PIT_MM = 0.07
 _USUAL_DARKNESS = 0.15
+_DOME_EVIDENCE = -0.3
 _DOUBT_PER_MM2 = 0.15  # most patients fixate
 _DIRECTIONS = 12
 _FLOOR_RADIUS_MM = 0.6
-_FLOOR_SHARE = 0.6
+_FLOOR_SHARE = 0.5
 
 
 def find_fovea(
@@ -45,7 +50,8 @@ def find_fovea(
         return field.sample(binned, lateral=lateral, across=across)
 
     pits = _hollows(on_square_pixels((retina.height - lesions) * axial_mm), blur_mm=0.25, rim_mm=1.0)
-    evidence = np.tanh(pits / _USUAL_PIT_MM)  # capped: atrophy and overdrawn cysts make deeper pits than any fovea
+    # Damped, since atrophy and large cysts make deeper pits than a fovea, and a dome says little against one.
+    evidence = np.arcsinh(pits / _USUAL_PIT_MM).clip(min=_DOME_EVIDENCE)
     if image is None:
         evidence *= 2
     else:
@@ -72,16 +78,16 @@ def _tile(start: float, stop: float) -> np.ndarray:
 
 def _inner_brightness(image: np.ndarray, retina: Retina, *, axial_mm: float) -> np.ndarray:
     """From 0 for the vitreous to 1 for a B-scan's usual inner retina, whatever its gain and polarity."""
-    bscans, depth, columns = image.shape
 
     def band(limits_mm: tuple[float, float]) -> np.ndarray:
         first, last = (round(mm / axial_mm) for mm in limits_mm)
-        rows = (retina.top[:, None] + np.arange(first, last + 1)[:, None]).clip(0, depth - 1)
-        return image[np.arange(bscans)[:, None, None], rows, np.arange(columns)].mean(axis=1, dtype=np.float32)
+        return band_mean(image, retina.top, first=first, last=last)
 
-    inner = band(_INNER_LAYERS_MM) - np.median(band(_VITREOUS_MM), axis=1, keepdims=True)
-    usual = np.median(inner, axis=1, keepdims=True)
-    return np.nan_to_num(np.divide(inner, usual, out=np.ones_like(inner), where=usual != 0), nan=1).clip(0, 2)
+    vitreous = np.median(band(_VITREOUS_MM), axis=1, keepdims=True)
+    bands = np.array([band(limits) - vitreous for limits in pairwise(_INNER_BANDS_MM)])
+    usual = np.median(bands, axis=2, keepdims=True)
+    relative = np.nan_to_num(np.divide(bands, usual, out=np.ones_like(bands), where=usual != 0), nan=1)
+    return relative.clip(0, _BRIGHTEST).mean(axis=0)
 
 
 def _hollows(values: np.ndarray, *, blur_mm: float, rim_mm: float) -> np.ndarray:

@@ -23,3 +23,10 @@ def bounding_box(frame: np.ndarray) -> tuple[slice, slice] | None:
         return None
     columns = np.flatnonzero(frame[rows[0] : rows[-1] + 1].max(axis=0))
     return slice(int(rows[0]), int(rows[-1]) + 1), slice(int(columns[0]), int(columns[-1]) + 1)
+
+
+def band_mean(frames: np.ndarray, surface: np.ndarray, *, first: int, last: int) -> np.ndarray:
+    """The en-face map of the mean intensity from `first` to `last` rows below a surface."""
+    bscans, depth, columns = frames.shape
+    rows = (surface[:, None] + np.arange(first, last + 1)[:, None]).clip(0, depth - 1)
+    return frames[np.arange(bscans)[:, None, None], rows, np.arange(columns)].mean(axis=1, dtype=np.float32)

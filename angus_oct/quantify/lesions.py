@@ -28,7 +28,7 @@ def count_lesions(labels: np.ndarray, label: int, *, heights: np.ndarray, joined
     count = 0
     links = [np.empty((2, 0), dtype=np.int64)]
     previous_index, previous_pixels, previous_parts = -2, np.empty(0, dtype=int), np.empty(0, dtype=int)
-    for index in np.flatnonzero(heights.any(axis=1)):
+    for index in np.flatnonzero(heights.any(axis=1)).tolist():
         mask = labels[index] == label
         box = bounding_box(mask)
         numbered, found = ndimage.label(mask[box], structure=np.ones((3, 3)))

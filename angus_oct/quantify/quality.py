@@ -26,7 +26,7 @@ def retina_warnings(retina: Retina) -> list[str]:
     warnings = []
     if retina.cropped.mean() > MAX_CROPPED_SHARE:
         warnings.append(
-            f"The retina is cropped by the edge of the picture in {_name_bscans(retina.cropped.any(axis=1))}. "
+            f"The retina is cropped by the edge of the picture in {_name_bscans(retina.cropped.max(axis=1))}. "
             "Thickness leaves those places out, and lesions there may be cut off."
         )
     if (share := 1 - retina.found.mean()) > MAX_MISSING_SHARE:

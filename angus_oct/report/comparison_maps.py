@@ -53,5 +53,5 @@ def comparison_maps(comparison: Comparison, visits: Sequence[Mapping[str, Any]])
             heights = sample([visit.heights[style.name] for visit in comparison.visits])
             scale = height_scale(style.colour, highest=np.nanmax(heights), unit="µm")
             figures = [canvas.annotate(volume_by_region(volume), nanolitres) for volume in volumes]
-            rows[f"{style.title}: height, and sector volumes in nL"] = draw_visits(heights, scale, figures)
+            rows[f"{style.title}: height, and volumes in nL"] = draw_visits(heights, scale, figures)
     return rows

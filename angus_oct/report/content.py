@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from angus_oct.quantify.etdrs import DISCS, MIN_COVERAGE, RINGS, SECTORS
+from angus_oct.quantify.field import is_stack
 from angus_oct.quantify.lesions import ANOMALY
+from angus_oct.quantify.measurements import scan_info
 from angus_oct.report.style import ClassStyle, class_styles, date_and_time, nanolitres, number
 
 THICKNESS = "Retinal thickness"
@@ -121,6 +123,9 @@ def notes(measurements: Mapping[str, Any]) -> list[str]:
         lines.append("Thickness runs from the inner limiting membrane to Bruch’s membrane, and includes any lesion.")
     if measurements["grid"]:
         lines.append(f"A dash marks a region of which less than {MIN_COVERAGE:.0%} could be measured.")
+    info = scan_info(measurements)
+    if is_stack(info, bscans=measurements["shape"][2]) and not (info.lateral_direction and info.bscan_direction):
+        lines.append("The maps have the first B-scan at the top, which need not be superior.")
     if ANOMALY in measurements["classes"]:
         lines.append("An anomaly is tissue that looks unlike a healthy retina. It is not counted as fluid.")
     return lines

@@ -74,7 +74,7 @@ class Canvas:
     def compass(self) -> list[Text]:
         if not self.nasal:
             return []
-        left, right = "TN"[:: self.nasal]
+        left, right = ("T", "N")[:: self.nasal]
         near, middle, far = _MARGIN / 2, SIZE / 2, SIZE - _MARGIN / 2
         return [(middle, near, "S"), (middle, far, "I"), (near, middle, left), (far, middle, right)]
 

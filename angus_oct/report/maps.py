@@ -2,19 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from PIL import Image
 
 from angus_oct.quantify.field import Field, is_stack
 from angus_oct.quantify.figures import UM_PER_MM
+from angus_oct.quantify.frames import band_mean
 from angus_oct.quantify.measurements import field_of, scan_info
 from angus_oct.quantify.retina import Retina
 from angus_oct.report.content import THICKNESS, thickness_by_region, volume_by_region
 from angus_oct.report.fundus import Canvas, Line, Map
 from angus_oct.report.scales import THICKNESS_SCALE, grey_scale, height_scale
 from angus_oct.report.style import class_styles, nanolitres, number
+
+_OUTER_SHARE = 0.25
 
 
 class ScanMaps:
@@ -24,7 +27,8 @@ class ScanMaps:
         info, (columns, _, bscans) = scan_info(measurements), measurements["shape"]
         field = field_of(measurements)
         self._measurements = measurements
-        self._pixel, self._unit = (measurements["spacing_mm"][1] * UM_PER_MM, "µm") if field else (1, "pixels")
+        self._pixel: float = measurements["spacing_mm"][1] * UM_PER_MM if field else 1
+        self._unit = "µm" if field else "pixels"
         square = replace(info, spacing_mm=(1 / columns, 1, 1 / bscans), positions_mm=None)
         field = field or Field.of(square, columns=columns, bscans=bscans)
         if field is None:
@@ -32,18 +36,22 @@ class ScanMaps:
         grid = measurements["grid"]
         self._field, self._centre = field, tuple(grid["centre_mm"]) if grid else field.centre_mm
         self.canvas = Canvas.around([(field, self._centre)], laterality=info.laterality, grid=bool(grid))
+        self._regions = "sector" if self.canvas.nasal else "ring"
 
     @classmethod
-    def of(cls, measurements: Mapping[str, Any]) -> "ScanMaps | None":
+    def of(cls, measurements: Mapping[str, Any]) -> Self | None:
         return cls(measurements) if is_stack(scan_info(measurements), bscans=measurements["shape"][2]) else None
 
     @property
     def bscan_lines(self) -> list[Line]:
         return self.canvas.bscan_lines(self._field, centre=self._centre)
 
-    def projection(self, image: np.ndarray) -> Image.Image:
-        """The mean of every A-scan, in which vessels show the way. `image` is (B-scan, axial, lateral)."""
-        means = np.stack([frame[::2].mean(axis=0, dtype=np.float32) for frame in image])
+    def projection(self, image: np.ndarray, retina: Retina | None) -> Image.Image:
+        """A picture of the fundus, from the outer retina if its place is known: vessels cast their shadows there."""
+        if retina:
+            means = band_mean(image, retina.bottom, first=-round(_OUTER_SHARE * retina.height.mean()), last=0)
+        else:
+            means = np.stack([frame[::2].mean(axis=0, dtype=np.float32) for frame in image])
         means -= np.median(means, axis=1, keepdims=True)  # the gain changes from one B-scan to the next
         return grey_scale(means).paint(self._sample(means))
 
@@ -53,7 +61,7 @@ class ScanMaps:
         scale = THICKNESS_SCALE if self._unit == THICKNESS_SCALE.unit else relative
         return Map(
             title=THICKNESS,
-            caption="Sector means in µm" if self.canvas.grid else "",
+            caption=f"{self._regions.title()} means in µm" if self.canvas.grid else "From the ILM to Bruch’s membrane",
             canvas=self.canvas,
             picture=scale.paint(self._sample(thickness)),
             scale=scale,
@@ -71,7 +79,7 @@ class ScanMaps:
                 maps.append(
                     Map(
                         title=style.title,
-                        caption="Height; sector volumes in nL" if self.canvas.grid else "Height",
+                        caption=f"Height; {self._regions} volumes in nL" if self.canvas.grid else "Height",
                         canvas=self.canvas,
                         picture=scale.paint(self._sample(height)),
                         scale=scale,

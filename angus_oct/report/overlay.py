@@ -1,5 +1,7 @@
 """One B-scan with its overlays, as a single picture."""
 
+from functools import partial
+
 from PIL import Image, ImageDraw, ImageFont
 
 from angus_oct.report.bscans import grey_picture, overlays, surface_lines
@@ -28,16 +30,16 @@ def draw_bscan(view: ResultView, index: int) -> Image.Image:
     picture.paste(colours, mask=colours)
 
     draw = ImageDraw.Draw(picture)
-    text = {"font": ImageFont.load_default(_FONT_SIZE), "stroke_width": 1, "stroke_fill": "black"}
+    write = partial(draw.text, font=ImageFont.load_default(_FONT_SIZE), stroke_width=1, stroke_fill="black")
     for line in surface_lines(view.retina, index) if view.retina else ():
         draw.line((line * (width / columns, height / rows)).ravel().tolist(), fill=RETINA_COLOUR)
     if view.sides:
-        draw.text((_PAD, _PAD), view.sides[0], anchor="la", **text)
-        draw.text((width - _PAD, _PAD), view.sides[1], anchor="ra", **text)
+        write((_PAD, _PAD), view.sides[0], anchor="la")
+        write((width - _PAD, _PAD), view.sides[1], anchor="ra")
     if view.scale_bar:
         across, down, floor = view.scale_bar[0] * width, view.scale_bar[1] * height, height - _PAD
         draw.line([(_PAD, floor - down), (_PAD, floor), (_PAD + across, floor)], width=2)
-        draw.text((1.5 * _PAD + across, floor), f"{SCALE_BAR_MM} mm", anchor="ls", **text)
+        write((1.5 * _PAD + across, floor), f"{SCALE_BAR_MM} mm", anchor="ls")
     return picture
 
 

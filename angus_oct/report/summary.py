@@ -45,7 +45,7 @@ def write_csv(path: str | Path, rows: Iterable[Mapping[str, Any]]) -> None:
     rows = list(rows)
     columns = list(dict.fromkeys(key for row in rows for key in row))
     table = io.StringIO()
-    cells = [columns, *([row.get(column) for column in columns] for row in rows)]
+    cells: list[list] = [columns, *([row.get(column) for column in columns] for row in rows)]
     csv.writer(table).writerows(map(_defuse, line) for line in cells)
     write_whole(Path(path), table.getvalue())
 

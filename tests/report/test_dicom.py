@@ -175,6 +175,12 @@ def test_nominal_geometry_is_declared_and_unknown_spacing_is_left_out(tmp_path):
     assert "PixelSpacing" not in {element.keyword for element in segmentation.iterall()}
 
 
+def test_nominal_positions_keep_the_scans_distances(tmp_path):
+    segmentation = segment(save_source(tmp_path / "in", without_positions), tmp_path / "out").read()[0]
+    volume = highdicom.seg.Segmentation.from_dataset(segmentation).get_volume(combine_segments=True)
+    assert volume.spacing == pytest.approx((0.8, 0.008, 6.4 / 61))
+
+
 def test_highdicom_reads_the_segmentation_by_source_frame(plain):
     source = pydicom.dcmread(plain.sources[0])
     labels = highdicom.seg.segread(plain.paths[0]).get_pixels_by_source_frame(

@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 
 from angus_oct.io.formats.dicom_frames import PATIENT_TO_FUNDUS
-from angus_oct.io.geometry import FUNDUS_VECTORS
 from angus_oct.quantify.measurements import field_of
 from angus_oct.report.dicom.origin import Origin
 
@@ -34,10 +33,8 @@ class Geometry:
             return cls(frame_of_reference=uid, orientation=orientations[0], positions=positions, nominal=False)
 
         field = field_of(measurements)
-        sides = (
-            (measurements["lateral_direction"], measurements["bscan_direction"]) if field and field.oriented else "LS"
-        )
-        lateral, across = (PATIENT_TO_FUNDUS @ FUNDUS_VECTORS[side] for side in sides)
+        fundus_axes = field.axes * (1, -1) if field else np.eye(2)
+        lateral, across = fundus_axes @ PATIENT_TO_FUNDUS.T
         distances = field.positions_mm if field else np.arange(len(origin.frames))
         return cls(
             # Nominal positions must not pass for places among the source's real ones.

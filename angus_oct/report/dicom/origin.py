@@ -91,7 +91,8 @@ class Origin:
 def stand_in(header: Dataset) -> Dataset:
     """An instance's UIDs and a blank patient: highdicom refuses the absent and irregular values of real files."""
     blank = Dataset()
-    blank.update(dict.fromkeys(_BLANK) | {keyword: header[keyword].value for keyword in _REQUIRED})
+    for keyword in (*_REQUIRED, *_BLANK):
+        setattr(blank, keyword, header[keyword].value if keyword in _REQUIRED else None)
     blank.Modality = "OPT"
     blank.file_meta = FileMetaDataset()
     blank.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian

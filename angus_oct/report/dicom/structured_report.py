@@ -23,7 +23,9 @@ _Figure = tuple[Code, float | None, Code]
 def build_structured_report(origin: Origin, view: ResultView, segmentation: Segmentation) -> sr.ComprehensiveSR:
     """A measurement group for each segment, and one for the retina's thickness. What is unknown is left out."""
     measurements = view.measurements
-    groups = [_class_group(origin, style, measurements["classes"][style.name], segmentation) for style in view.styles]
+    groups: list = [
+        _class_group(origin, style, measurements["classes"][style.name], segmentation) for style in view.styles
+    ]
     if any(content.thickness_by_region(measurements).values()):
         groups.append(_thickness_group(origin, measurements))
     device = sr.DeviceObserverIdentifyingAttributes(uid=origin.uid("observer"), name=own.SOFTWARE)
@@ -40,7 +42,9 @@ def build_structured_report(origin: Origin, view: ResultView, segmentation: Segm
         *filter(None, [segmentation.get("ImageComments")]),
     ]
     evaluations = sr.ContainerContentItem(own.QUALITATIVE_EVALUATIONS, relationship_type="CONTAINS")
-    evaluations.ContentSequence = [sr.TextContentItem(codes.DCM.Comment, text, "CONTAINS") for text in comments]
+    evaluations.ContentSequence = sr.ContentSequence(
+        [sr.TextContentItem(codes.DCM.Comment, text, "CONTAINS") for text in comments]
+    )
     report[0].ContentSequence.append(evaluations)
     evidence = [*map(stand_in, origin.instances), segmentation]
     return sr.ComprehensiveSR(evidence, report, is_complete=True, **origin.attributes("measurements"))
