@@ -56,7 +56,8 @@ class ScanInfo:
     def of(cls, scan: torch.Tensor) -> Self:
         """The information that a reader attached. A tensor from elsewhere has none."""
         fields = json.loads(getattr(scan, "meta", {}).get(INFO_KEY, "{}"))
-        return cls(**{key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()})
+        fields.update({key: tuple(value) for key, value in fields.items() if isinstance(value, list)})
+        return cls(**fields)
 
     def warn(self, *messages: str) -> Self:
         return replace(self, warnings=(*self.warnings, *messages))

@@ -33,4 +33,7 @@ def _file_order(pixels: np.ndarray | torch.Tensor) -> np.ndarray:
         raise ValueError(f"expected the shape (1, lateral, axial, B-scan), not {tuple(tensor.shape)}")
     if tensor.dtype != torch.uint8:
         tensor = tensor.to(torch.uint8 if tensor.dtype == torch.bool else torch.float32)
-    return tensor[0].permute(2, 1, 0).contiguous().cpu().numpy()
+    volume = tensor[0]
+    if volume.is_contiguous():  # two plain transpositions use the cache far better than one reversal of three axes
+        volume = volume.flatten(0, 1).T.contiguous().T.unflatten(0, volume.shape[:2])
+    return volume.permute(2, 1, 0).contiguous().cpu().numpy()

@@ -1,6 +1,7 @@
 import copy
 import shutil
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pydicom
@@ -54,9 +55,17 @@ def locate(frame, coordinates, orientation="LINEAR"):
 
 
 @pytest.mark.skipif(not shutil.which("dciodvfy"), reason="needs dicom3tools")
-@pytest.mark.parametrize("factor", [np.uint8(1), np.float32(200)])
-def test_the_validator_accepts_what_we_write(tmp_path, factor):
-    write_scan(tmp_path / "s.dcm", as_scan(bscans() * factor))
+@pytest.mark.parametrize(
+    "scan",
+    [
+        as_scan(bscans()),
+        as_scan(bscans() * np.float32(200), replace(INFO, acquired=None)),
+        as_scan(bscans(1), replace(INFO, pattern="line", spacing_mm=(0.0117, 0.0039, None), positions_mm=None)),
+    ],
+    ids=["volume", "16 bits and no time", "line"],
+)
+def test_the_validator_accepts_what_we_write(tmp_path, scan):
+    write_scan(tmp_path / "s.dcm", scan)
     report = subprocess.run(["dciodvfy", tmp_path / "s.dcm"], capture_output=True, text=True).stderr.splitlines()
     # It objects to the three concatenation attributes when they are there, and demands them when they are not.
     assert [line for line in report if "Concatenation" not in line] == ["OphthalmicTomographyImage"]

@@ -74,6 +74,11 @@ def test_results_keep_their_spacing_exactly_or_leave_it_unknown(tmp_path, spacin
     assert plain.header.get_zooms() == pytest.approx([mm or 1 for mm in spacing])
 
 
+def test_the_order_in_memory_does_not_change_the_file(tmp_path):
+    write_volume(tmp_path / "s.nii", as_scan(bscans()).contiguous(), INFO)
+    assert np.array_equal(nibabel.load(tmp_path / "s.nii").get_fdata(), bscans().T)
+
+
 @pytest.mark.parametrize("name", ["s.mha", "s.nii.gz"])
 def test_results_lie_on_their_scan_in_a_viewer(tmp_path, name):
     image = SimpleITK.GetImageFromArray(bscans())

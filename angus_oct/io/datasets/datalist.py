@@ -20,7 +20,7 @@ def load(path: Path) -> dict[str, Any]:
 
 def read(path: Path) -> Listing:
     content = load(path)
-    sections = {key: entries for key, entries in content.items() if key in SPLITS and isinstance(entries, list)}
+    sections = {key: content[key] for key in SPLITS if isinstance(content.get(key), list)}
     if not sections:
         raise InputError(f"{path} has no list of scans under training, validation or test")
     rows = [

@@ -18,6 +18,7 @@ from angus_oct.io.scan import ScanInfo
 from angus_oct.io.source import ScanSource
 from angus_oct.io.spacing import UNSET, same_spacing
 
+UNKNOWN_DATE = "19000101"  # the customary filler where the standard allows no empty value
 STANDARD_EXPORT = "export the scan from the device or its archive as standard, uncompressed DICOM"
 
 
@@ -62,7 +63,7 @@ def _acquired(dataset: Dataset) -> str | None:
     texts += [
         date + (dataset.get(f"{of}Time") or "") for of in ("Acquisition", "Study") if (date := dataset.get(f"{of}Date"))
     ]
-    for text in filter(None, texts):
+    for text in (text for text in texts if text and not str(text).startswith(UNKNOWN_DATE)):
         try:
             return DT(text).replace(tzinfo=None).isoformat(timespec="seconds")
         except ValueError:

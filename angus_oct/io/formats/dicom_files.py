@@ -95,7 +95,7 @@ def split_frames(datasets: list[Dataset]) -> dict[str, list[Frame]]:
 def group_files(files: list[Path]) -> list[dict[str, tuple[Path, ...]]]:
     """For each OCT acquisition among the files, its scans' series keys and files. Other objects are left out."""
     acquisitions: dict[object, dict[Path, Dataset]] = {}
-    found = []
+    found: list[dict[str, tuple[Path, ...]]] = []
     for file in files:
         try:
             dataset = open_header(file)

@@ -1,6 +1,6 @@
 """Write a scan as one multi-frame DICOM Ophthalmic Tomography image.
 
-The standard demands the eye, the spacing and the time. What is unknown is left empty, not invented.
+The standard demands the eye, the spacing and the directions. What is unknown is left out, not invented.
 """
 
 import hashlib
@@ -16,6 +16,7 @@ from pydicom.valuerep import format_number_as_ds
 from angus_oct import __version__
 from angus_oct.errors import InputError
 from angus_oct.io.formats import note
+from angus_oct.io.formats.dicom import UNKNOWN_DATE
 from angus_oct.io.formats.dicom_frames import PATIENT_TO_FUNDUS, PATTERN_CODES
 from angus_oct.io.formats.pixels import to_integers
 from angus_oct.io.geometry import FUNDUS_VECTORS, is_even
@@ -55,7 +56,7 @@ def _identity(info: ScanInfo, digest: str) -> Dataset:
         SOPInstanceUID=_uid(digest, "instance"),
         SeriesInstanceUID=_uid(digest, "series"),
         StudyInstanceUID=_uid(
-            f"{info.patient_key} {acquired[:8]}" if info.patient_key and acquired else digest, "study"
+            f"{info.patient_key} {acquired[:8]}" if info.patient_key and info.acquired else digest, "study"
         ),
         FrameOfReferenceUID=_uid(digest, "frame of reference"),
         PatientID=info.patient_key,
@@ -119,12 +120,12 @@ def _frames(info: ScanInfo, count: int, digest: str) -> Dataset:
         _item(FrameContentSequence=[_item(StackID="1", InStackPositionNumber=number, DimensionIndexValues=number)])
         for number in range(1, count + 1)
     ]
-    if between and info.lateral_direction and info.bscan_direction:
-        along, across = (
-            PATIENT_TO_FUNDUS @ FUNDUS_VECTORS[side] for side in (info.lateral_direction, info.bscan_direction)
-        )
+    if info.lateral_direction and (count == 1 or (between and info.bscan_direction)):
+        along = PATIENT_TO_FUNDUS @ FUNDUS_VECTORS[info.lateral_direction]
+        across = PATIENT_TO_FUNDUS @ FUNDUS_VECTORS[info.bscan_direction] if info.bscan_direction else np.zeros(3)
         shared.PlaneOrientationSequence = [_item(ImageOrientationPatient=_decimals([*along, 0, 1, 0]))]
-        for frame, position in zip(frames, info.positions_mm or between * np.arange(count), strict=True):
+        positions = info.positions_mm or [index * (between or 0.0) for index in range(count)]
+        for frame, position in zip(frames, positions, strict=True):
             frame.PlanePositionSequence = [_item(ImagePositionPatient=_decimals(position * across))]
     elif between and info.positions_mm and not is_even(info.positions_mm, between):
         raise InputError("DICOM cannot hold uneven B-scan positions without the anatomical directions; write NIfTI")
@@ -145,7 +146,8 @@ def _frames(info: ScanInfo, count: int, digest: str) -> Dataset:
 
 def _item(**attributes: Any) -> Dataset:
     dataset = Dataset()
-    dataset.update(attributes)
+    for keyword, value in attributes.items():
+        setattr(dataset, keyword, value)
     return dataset
 
 
@@ -158,7 +160,7 @@ def _uid(digest: str, role: str) -> uid.UID:
 
 
 def _stamp(info: ScanInfo) -> str:
-    return f"{datetime.fromisoformat(info.acquired):%Y%m%d%H%M%S}" if info.acquired else ""
+    return f"{datetime.fromisoformat(info.acquired):%Y%m%d%H%M%S}" if info.acquired else f"{UNKNOWN_DATE}000000"
 
 
 def _decimals(values: Any) -> list[str]:

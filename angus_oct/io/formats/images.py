@@ -100,8 +100,9 @@ def _decode_file(file: Path) -> np.ndarray:
 
 
 def _decode_pages(file: Path) -> np.ndarray:
+    pages: list[np.ndarray] = []
     with open_picture(file) as picture:
-        size, pages = picture.size, []
+        size = picture.size
         for page in ImageSequence.Iterator(picture):
             if page.size != size:
                 raise InputError(f"page {len(pages) + 1} differs from the first in size, so they form no volume")
