@@ -76,8 +76,13 @@ def normal_retina(field: Field) -> Retina:
         damage=empty,
     )
     taper = ramp(from_disc, disc_radius - 0.1, disc_radius + 0.3).sqrt()
-    retina.thickness["rnfl"] = (thickness["rnfl"] + (1 - taper) * chance.uniform(110, 300)) * (1 - 0.9 * cup)
+    # The nerve is bright on top and greyer below. Two bands draw that, though it has no layers.
+    nerve, grey_share = (1 - taper) * chance.uniform(110, 380), chance.uniform(0, 1) * disc
+    fibres = (thickness["rnfl"] + nerve) * (1 - 0.9 * cup)
     retina.scale(BANDS[2:8], taper)
+    retina.thickness["rnfl"] = fibres * (1 - 0.75 * grey_share)
+    retina.thickness["gcl"] = retina.thickness["gcl"] + fibres * 0.75 * grey_share
+    retina.fade(("gcl",), chance.uniform(0.25, 0.5), disc)
     retina.scale(BANDS[8:], 1 - disc)
     retina.fade(("rnfl",), chance.uniform(0.4, 0.8) * (0.12 * field.noise(0.08)).exp(), 1 - taper)
     retina.shadows.append(("gcl", (1 - taper) * chance.uniform(0.2, 1) * field.noise(0.1).clamp(min=0)))

@@ -46,14 +46,15 @@ def _random_field(chance: Chance, size: tuple[int, int], healthy: bool) -> Field
     lateral_mm = LATERAL_MM * chance.log_uniform(0.5, 1.7) ** chance.uniform(0.2, 1)
     axial_zoom = chance.log_uniform(0.85, 1.2) if healthy else chance.log_uniform(0.62, 1.55) ** chance.uniform(0.2, 1)
     columns = torch.arange(width, device=chance.device)[:, None] - (width - 1) / 2
-    x = columns * lateral_mm + chance.normal(0.4) + chance.happens(0.35) * chance.uniform(-3, 3)
+    nasal_angle = math.pi * (chance.happens(0.5) + chance.happens(0.2) * chance.uniform())
+    x = columns * lateral_mm + chance.normal(0.4) + chance.happens(0.4) * chance.uniform(-2, 3) * nasal_angle.cos()
     y = torch.lerp(chance.normal(0.12), chance.uniform(-3.2, 3.2) * chance.uniform(0.3, 1), chance.happens(0.62))
     return Field(
         chance=chance,
         x=x,
         y=y.expand_as(x),
         focus_y=y,
-        nasal_angle=math.pi * (chance.happens(0.5) + chance.happens(0.2) * chance.uniform()),
+        nasal_angle=nasal_angle,
         lateral_mm=lateral_mm,
         axial_um=AXIAL_UM * axial_zoom,
         nominal=(LATERAL_MM, AXIAL_UM),

@@ -16,6 +16,7 @@ def paint_choroid(retina: Retina, bruch: Tensor, field: Field, textures: Texture
     share = below / thickness
     vessels = torch.lerp(textures.medium, textures.coarse, ramp(below, 0, chance.log_uniform(60, 400)))
     vessels.addcmul_(textures.fine, chance.uniform(0, 0.45)).addcmul_(share.clamp(max=0.6), chance.uniform(0, 2))
+    vessels.addcmul_(textures.upright, chance.uniform(0, 0.5))
     lumen = ramp(vessels, chance.uniform(-1.2, 0.3), chance.uniform(0.6, 1.6))
     lumen.mul_(ramp(share, 1.1, 0.9)).mul_(ramp(below, 0, chance.uniform(8, 45)))
     lumen.mul_(-chance.uniform(0.15, 0.75) * (1 - retina.disc)).add_(1)

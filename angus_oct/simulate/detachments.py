@@ -29,7 +29,8 @@ def add_detachments(retina: Retina, field: Field, disease: Disease) -> None:
     # Henle's fibres turn bright on one flank of a bump and dark on the other, which mimics a cyst.
     flank = torch.gradient(field.smooth(lift, chance.uniform(0.04, 0.12)), dim=1)[0] / field.lateral_mm
     lit = (flank / 150 * field.x.sign()).tanh() * chance.uniform(0, 0.8) + ramp(draped, 5, 60) * chance.uniform(0, 0.4)
-    retina.fade(("henle",), retina.brightness["opl"], lit.clamp(-0.15, 0.9))
+    lit = lit + ramp(draped, 2, 20) * chance.uniform(0, 0.6) * field.noise(chance.uniform(0.15, 0.4))
+    retina.fade(("henle",), retina.brightness["opl"], lit.clamp(-0.2, 0.9))
     retina.fade(
         ("bruch",),
         retina.brightness["ped"] + chance.uniform(0, 0.3),
@@ -73,11 +74,11 @@ def _add_ped(retina: Retina, field: Field, disease: Disease, x: Tensor, y: Tenso
     ped = chance.happens(disease.ped) * (domes * heights).amax(2, keepdim=True) * lumps
 
     raised = ramp(ped, 0, 30)
-    retina.thickness["ped"] = ped + retina.thickness["drusen"] * (ped > 0) * (1 - 0.7 * raised)
-    retina.thickness["drusen"] = retina.thickness["drusen"] * (ped == 0)
+    retina.thickness["ped"] = ped + retina.thickness["drusen"] * raised * 0.3
+    retina.thickness["drusen"] = retina.thickness["drusen"] * (1 - raised)
     solid = chance.uniform(0.26, 0.68) * (1 + 0.15 * vascular * field.noise(0.3))
     retina.brightness["ped"] = torch.lerp(solid, chance.uniform(0.03, 0.28), serous)
-    retina.sag = retina.sag + field.smooth(ped, chance.uniform(0.1, 0.25)) * chance.uniform(-0.2, 0.35).clamp(min=0)
+    retina.sag = retina.sag + field.smooth(ped, chance.uniform(0.1, 0.25)) * chance.uniform(-0.3, 0.3).clamp(min=0)
     retina.fade(("rpe",), solid, raised * vascular * ramp(field.noise(0.2), chance.uniform(-0.5, 2), 2.2))
     retina.shadows.append(("choroid", ramp(ped, 0, 200) * chance.uniform(-0.2, 0.6)))
     retina.shadows.append(("ped", raised * chance.uniform(0, 0.22) * field.noise(chance.uniform(0.05, 0.2))))
@@ -116,7 +117,7 @@ def _add_srf(retina: Retina, field: Field, disease: Disease, x: Tensor, y: Tenso
     retina.thickness["iz"] = retina.thickness["iz"] * (1 - 0.6 * detached) + shag
     retina.thickness["rpe"] = retina.thickness["rpe"] + detached * chance.uniform(0, 10)
     retina.brightness["srf"] = retina.brightness["onl"] * chance.uniform(0.1, 1.15)
-    outer_segments = chance.uniform(0.3, 0.68) * (1 + 0.12 * field.noise(0.06))
+    outer_segments = chance.uniform(0.28, 0.72) * (1 + 0.12 * field.noise(0.06))
     retina.fade(("ez", "os", "iz"), outer_segments, detached * chance.uniform(0.5, 1))
 
 

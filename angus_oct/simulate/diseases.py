@@ -56,7 +56,7 @@ CLINIC = (
     Disease(lone_cysts=0.5, swelling=0.8, foci=0.8, atrophy=0.1, disorder=0.8, membrane=0.3),
     Disease(swelling=0.7, foci=0.7, atrophy=0.25, disorder=0.8, membrane=0.4),
     *[Disease(ped=0.3, shrm=0.1, foci=0.4, drusen=0.9, pseudodrusen=0.5, atrophy=0.4, disorder=0.3, membrane=0.1)] * 2,
-    Disease(srf=1, ped=0.4, shrm=0.15, foci=0.3, disorder=0.2, excavation=0.2),
+    Disease(srf=1, ped=0.4, shrm=0.2, foci=0.4, disorder=0.2, excavation=0.3),
     Disease(oedema=0.7, lone_cysts=0.6, swelling=0.5, disorder=0.3, membrane=0.6, hole=0.5),
     *[HEALTHY] * 3,
 )

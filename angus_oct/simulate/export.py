@@ -43,7 +43,7 @@ def _compress(image: Tensor, step: Tensor) -> Tensor:
 def _add_glyph(image: Tensor, field: Field, device: Device) -> Tensor:
     """The square with a line through it that shows the scan's direction."""
     chance = field.chance
-    half = chance.uniform(16, 30).round()
+    half = chance.uniform(14, 34).round()
     across = (torch.arange(image.shape[1], device=image.device)[:, None] - half - chance.uniform(8, 25).round()).abs()
     down = (field.rows + 0.5 - field.depth + 2 * half + chance.uniform(5, 25).round()).abs()
     frame = ((across == half) & (down <= 1.5 * half)) | ((across <= half) & (down % (1.5 * half).round() == 0))

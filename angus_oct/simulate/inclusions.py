@@ -51,7 +51,7 @@ def paint_foci(
     chance = field.chance
     lifted = ramp(retina.thickness["ped"] + retina.thickness["drusen"] + retina.thickness["srf"], 0, 80)
     density = chance.uniform(0.4, 1.4) * retina.damage.maximum(0.7 * lifted) + 0.3 * field.noise(0.6)
-    exudates = chance.happens(0.45) * chance.uniform(0.5, 3) * ramp(field.noise(0.3) + retina.damage, 1, 2.3)
+    exudates = chance.happens(0.45) * chance.uniform(0.5, 3.6) * ramp(field.noise(0.3) + retina.damage, 1, 2.3)
     pigment = ramp(retina.thickness["ped"] + retina.thickness["drusen"], 10, 60) * chance.uniform(0, 1.8)
     starts = torch.cat(
         [tops["gcl"], tops["inl"], tops["opl"] - 12 / field.axial_um, tops["rpe"] - 45 / field.axial_um], 2

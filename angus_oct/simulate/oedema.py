@@ -36,7 +36,7 @@ def add_oedema(retina: Retina, field: Field, disease: Disease, *, room: Tensor) 
 
     # Graders take a much thickened outer nuclear layer for fluid, even where it is hardly darker than the tissue.
     diffuse = chance.happens(0.55)
-    spared = (thickness["henle"] + thickness["onl"]).clamp(max=95) * chance.uniform(0.3 + 0.3 * diffuse, 1.05)
+    spared = (thickness["henle"] + thickness["onl"]).clamp(max=95) * chance.uniform(0.2 + 0.45 * diffuse, 1.1)
     spared = spared + (outer_swelling - 40).clamp(min=0) * chance.uniform(0, 0.2)
     thickness["henle"] = thickness["henle"] + outer_swelling
     thickness["inl"] = thickness["inl"] + inner_swelling
@@ -51,7 +51,14 @@ def add_oedema(retina: Retina, field: Field, disease: Disease, *, room: Tensor) 
     lone = _make_room_for_lone_cysts(retina, field, chance.happens(disease.lone_cysts) * room)
     outer, tall = _outer_cysts(retina, field, x, y, outer_swelling, spared, fluid, diffuse)
     inner_fluid = (fluid * chance.uniform(0.7, 1.45)).minimum(brightness["inl"] * 0.76)
-    inner = [_inner_cysts(retina, field, inner_swelling * (1 - tall), inner_fluid, share) for share in (1.0, 0.35)]
+    # Microcysts need no swelling to speak of.
+    micro = chance.happens(0.45 * disease.lone_cysts) * room * bell(field.x - x, chance.uniform(0.3, 1.5))
+    micro = micro * bell(field.y - y, 0.8) * chance.uniform(15, 40)
+    inner = [
+        _small_cysts(retina, field, inner_swelling.maximum(micro) * (1 - tall), inner_fluid, share=1, stray_um=(0, 0)),
+        _small_cysts(retina, field, inner_swelling * (1 - tall), inner_fluid, share=0.35, stray_um=(-30, 45)),
+        _small_cysts(retina, field, outer_swelling * (1 - diffuse) / 3, fluid, share=0.35, stray_um=(-190, -40)),
+    ]
 
     load = ramp(outer_swelling + inner_swelling, 15, chance.uniform(120, 320))
     retina.shadows.append(("elm", load * chance.uniform(0, 0.45)))
@@ -112,8 +119,10 @@ def _outer_cysts(
     return Cysts(top=top, bottom=top - span * (span > 9), brightness=fluid), tall
 
 
-def _inner_cysts(retina: Retina, field: Field, swelling: Tensor, fluid: Tensor, share: float) -> Cysts:
-    """A row of small cysts in the INL, in at most this share of the cells."""
+def _small_cysts(
+    retina: Retina, field: Field, swelling: Tensor, fluid: Tensor, *, share: float, stray_um: tuple[float, float]
+) -> Cysts:
+    """A row of small cysts in at most this share of the cells: in the INL, or strayed this far above it."""
     chance = field.chance
     size = chance.log_uniform(0.07, 0.24)
     cells = field.cells(field.x / size, field.y / size / 1.5)
@@ -123,7 +132,7 @@ def _inner_cysts(retina: Retina, field: Field, swelling: Tensor, fluid: Tensor, 
     heights = _heights(retina, field)
     room = (heights["inl"] - heights["opl"]) * chance.uniform(0.8, 1.05)
     span = room * profile * (1 - height * chance.uniform(0.2, 0.7)) * (0.4 + 0.6 * share)
-    top = heights["inl"] - (room - span) * (0.25 + 0.5 * place) + (1 - share) * (place - 0.4) * chance.uniform(0, 70)
+    top = heights["inl"] - (room - span) * (0.25 + 0.5 * place) + stray_um[0] + place * (stray_um[1] - stray_um[0])
     return Cysts(top=top, bottom=top - span * (span > 11), brightness=fluid * (0.8 + 0.35 * turbidity))
 
 

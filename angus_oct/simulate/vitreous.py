@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from angus_oct.simulate.field import Field, Textures
-from angus_oct.simulate.painting import ramp, spans
+from angus_oct.simulate.painting import bell, ramp, spans
 
 
 def paint_vitreous(surface: Tensor, membrane: Tensor, field: Field, textures: Textures) -> Tensor:
@@ -16,11 +16,13 @@ def paint_vitreous(surface: Tensor, membrane: Tensor, field: Field, textures: Te
     sheet = detached * chance.log_uniform(0.12, 0.65) * (1 + 0.3 * field.noise(0.3)).clamp(min=0)
     haze = chance.uniform(0.02, 0.1) + chance.happens(0.3) * chance.uniform(0, 0.16) * ramp(field.noise(1.5), -1.5, 1)
     # A young eye's gel clings to the retina as a grey coat, under a dark pocket.
-    coat = chance.happens(0.3) * chance.uniform(0.04, 0.2)
-    coat_top = surface - chance.log_uniform(15, 110) * ramp(field.radius + field.noise(1.0), 0.5, 3.5) / field.axial_um
+    coat = chance.happens(0.3) * chance.uniform(0.04, 0.24)
+    coat_top = surface - chance.log_uniform(12, 110) * ramp(field.radius + field.noise(1.0), -0.5, 3) / field.axial_um
     image = spans(
         torch.cat([torch.zeros_like(surface), sheet_top, coat_top, surface - 7 / field.axial_um], 2),
-        torch.cat([torch.lerp(surface, sheet_top, detached), hyaloid, surface, surface], 2),
+        torch.cat(
+            [torch.lerp(surface, sheet_top, detached.maximum(chance.happens(0.4))), hyaloid, surface, surface], 2
+        ),
         torch.cat([haze, sheet, coat.expand_as(haze), membrane], 2),
         field.depth,
     )
@@ -36,7 +38,7 @@ def _hyaloid(surface: Tensor, field: Field) -> Tensor:
 
 
 def _opacities(field: Field, textures: Textures) -> Tensor:
-    """Clouds of blood or floaters, curling strands, and the streaks that a bright retina echoes to the frame's top."""
+    """Clouds of blood or floaters, curling strands, and the streaks that a bright retina echoes near the frame's top."""
     chance = field.chance
     billows = field.texture(0.7, 260)
     lumps = textures.coarse.mul(chance.uniform(0.1, 0.8)).addcmul_(textures.fine, chance.uniform(0.1, 0.6))
@@ -44,6 +46,6 @@ def _opacities(field: Field, textures: Textures) -> Tensor:
     image = ramp(lumps.add_(billows), onset, onset + 2).mul_(chance.happens(0.35) * chance.log_uniform(0.1, 0.7))
     strands = ramp(billows.sub_(chance.uniform(0.5, 2)).abs_(), chance.uniform(0.04, 0.15), 0.0)
     image.addcmul_(strands, chance.happens(0.12) * chance.uniform(0.1, 0.4))
-    echo = chance.happens(0.2) * chance.uniform(0.1, 0.35) * ramp(field.noise(1.2) + 0.4 * field.noise(0.04), -0.5, 1.5)
-    reach = ramp(field.rows, field.depth * chance.uniform(0.08, 0.35), 0.0)
+    echo = chance.happens(0.3) * chance.uniform(0.1, 0.35) * ramp(field.noise(1.2) + 0.4 * field.noise(0.04), -0.5, 1.5)
+    reach = bell(field.rows / field.depth - chance.uniform(-0.1, 0.3).clamp(min=0), chance.log_uniform(0.012, 0.18))
     return image.addcmul_(textures.medium.mul(0.2).add_(1).mul_(echo), reach)
