@@ -6,7 +6,7 @@ from angus_oct.engine.channels import RestoreOutputsd
 from angus_oct.engine.checkpoints import Checkpoints
 from angus_oct.engine.devices import distribute, join_processes, rank, select_device
 from angus_oct.engine.inferers import BScanInferer, TrainingInferer
-from angus_oct.engine.items import LoadMapd, healthy_items, inference_items, label_values, training_split
+from angus_oct.engine.items import LoadMapd, healthy_items, inference_items, label_values, require_scans, training_split
 from angus_oct.engine.losses import SegmentationLoss, class_weights
 from angus_oct.engine.predictions import predict_labels, predict_layers, predict_retina
 from angus_oct.engine.result_writer import ResultWriter
@@ -45,6 +45,7 @@ __all__ = [
     "predict_retina",
     "predict_score",
     "rank",
+    "require_scans",
     "select_device",
     "shipped_bundle",
     "training_split",

@@ -13,6 +13,7 @@ from angus_oct.engine.band import round_up
 from angus_oct.engine.crops import CropPool
 from angus_oct.engine.devices import rank
 from angus_oct.engine.errors import plain_errors
+from angus_oct.engine.items import require_scans
 
 Pair = tuple[torch.Tensor, torch.Tensor]
 
@@ -55,6 +56,7 @@ class BScanBatches:
 
     @cached_property
     def pool(self) -> CropPool:
+        require_scans(self.dataset)
         with plain_errors():
             items = tqdm(self.dataset, "Reading scans", leave=False, disable=None)
             return self.make_pool((_bscans(item["image"]), _bscans(item["label"])) for item in items)

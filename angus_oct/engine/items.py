@@ -1,14 +1,18 @@
-"""The lists of items that configs hand to their datasets."""
+"""The lists of items that configs hand to their datasets.
+
+Without a `dataset_dir` they are empty, so that tools can inspect a bundle that has no data. `require_scans` then keeps
+it from running.
+"""
 
 import json
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence, Sized
 from pathlib import Path
 from typing import Any
 
 from monai.config import KeysCollection
 from monai.transforms import MapTransform
 
-from angus_oct.engine.devices import shard
+from angus_oct.engine.devices import rank, shard
 from angus_oct.engine.results import RECORD, fingerprint
 from angus_oct.errors import InputError
 from angus_oct.io import ScanSource, find_scans, read_dataset, read_mask, split_dataset
@@ -25,12 +29,13 @@ def label_values(classes: str | Sequence[str], baseline: bool = False) -> dict[s
 
 def inference_items(dataset_dir: Any, output_dir: str | None = None) -> list[dict]:
     """This process's share of the scans under `dataset_dir`."""
-    return [{"image": source} for source in shard(find_scans(_given(dataset_dir), exclude=output_dir))]
+    sources = find_scans(dataset_dir, exclude=output_dir) if dataset_dir else []
+    return [{"image": source} for source in shard(sources)]
 
 
 def healthy_items(dataset_dir: Any, layers_dir: str | None = None) -> list[dict]:
     """Healthy scans, with their layer maps if the user has any."""
-    sources = find_scans(_given(dataset_dir), exclude=layers_dir)
+    sources = find_scans(dataset_dir, exclude=layers_dir) if dataset_dir else []
     if layers_dir is None:
         return [{"image": source} for source in sources]
     maps = find_maps(layers_dir, sources, kind="layers")
@@ -38,7 +43,7 @@ def healthy_items(dataset_dir: Any, layers_dir: str | None = None) -> list[dict]
 
 
 def training_split(
-    dataset_dir: str,
+    dataset_dir: str | None,
     classes: str | Sequence[str],
     *,
     anomaly_dir: str | None = None,
@@ -48,7 +53,9 @@ def training_split(
     patient_share: float = 1.0,
 ) -> dict[str, list[dict]]:
     """The "train", "validate" and "test" items of a dataset. Unless `baseline`, training items get their maps."""
-    dataset = read_dataset(_given(dataset_dir), classes)
+    if not dataset_dir:
+        return {"train": [], "validate": [], "test": []}
+    dataset = read_dataset(dataset_dir, classes)
     split = split_dataset(dataset, fold=fold, seed=seed, patient_share=patient_share)
     if baseline:
         return split
@@ -56,6 +63,12 @@ def training_split(
         raise InputError("set anomaly_dir to the output of the anomaly_maps bundle, or set baseline to true")
     maps = find_maps(anomaly_dir, [item["image"] for item in split["train"]], kind="anomaly")
     return split | {"train": [item | {"anomaly": path} for item, path in zip(split["train"], maps, strict=True)]}
+
+
+def require_scans(items: Sized) -> None:
+    """MONAI reports success on an empty dataset. Only a process whose share of the scans is empty may do so."""
+    if not len(items) and rank() == 0:
+        raise InputError("there are no scans; set dataset_dir")
 
 
 def find_maps(folder: str | Path, sources: Sequence[ScanSource], *, kind: str) -> list[Path]:
@@ -102,9 +115,3 @@ class LoadMapd(MapTransform):
                 mask = mask.clamp_max(1)
             loaded[key] = mask
         return loaded
-
-
-def _given(dataset_dir: Any) -> Any:
-    if not dataset_dir:
-        raise InputError("set dataset_dir to the scans")
-    return dataset_dir

@@ -46,7 +46,7 @@ class ThresholdTrainer(Trainer):
     ) -> None:
         super().__init__(device=device, max_epochs=max_epochs, data_loader=train_data_loader, decollate=False)
         self.network, self.inferer, self.healthy_share, self.bundle = network, inferer, healthy_share, bundle
-        self.per_volume = max(1, bscans // self.state.epoch_length)
+        self.per_volume = max(1, bscans // max(1, self.state.epoch_length))
         self.scores: list[tuple[torch.Tensor, torch.Tensor]] = []
         self.add_event_handler(Events.STARTED, lambda: bundle.is_finished())
         self.add_event_handler(Events.COMPLETED, self._finish)

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
+import torch
 from monai.config import KeysCollection
 from monai.transforms import MapTransform
 
@@ -11,7 +12,7 @@ from angus_oct.io.reading import read_scan
 
 
 class LoadScand(MapTransform):
-    """Replace each key's `ScanSource` or path by its scan. See `read_scan`."""
+    """Replace each key's `ScanSource` or path by its scan. See `read_scan`. A scan that is already read stays."""
 
     def __init__(
         self,
@@ -27,7 +28,8 @@ class LoadScand(MapTransform):
     def __call__(self, data: Mapping[Hashable, Any]) -> dict[Hashable, Any]:
         item = dict(data)
         for key in self.key_iterator(item):
-            item[key] = read_scan(item[key], spacing=self.spacing, laterality=self.laterality)
+            if not isinstance(item[key], torch.Tensor):
+                item[key] = read_scan(item[key], spacing=self.spacing, laterality=self.laterality)
         return item
 
 

@@ -60,8 +60,8 @@ class Predictor:
 
     def preprocess(self, scan: MetaTensor | ScanSource | str | Path) -> MetaTensor:
         """The scan as the network sees it. Predictors with the same `preprocessing_key` can share it."""
-        with plain_errors():  # the first transform is the loader
-            return self.preprocessing({"image": scan}, start=int(isinstance(scan, torch.Tensor)))["image"]
+        with plain_errors():
+            return self.preprocessing({"image": scan})["image"]
 
     def predict(self, image: MetaTensor) -> MetaTensor:
         """From a preprocessed scan to the prediction on the grid that it came on."""

@@ -1,0 +1,134 @@
+import csv
+import errno
+import json
+import shutil
+
+import pytest
+from filelock import FileLock
+
+import angus_oct
+from angus_oct.cli import main
+from angus_oct.pipeline import jobs
+from tests.scans import pixels, python, write_small_scan
+
+
+@pytest.fixture(scope="module")
+def two_scans(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scans")
+    return [write_small_scan(folder / f"{name}.nii.gz", seed) for seed, name in enumerate(("first", "second"))]
+
+
+@pytest.fixture
+def cohort(two_scans, tmp_path):
+    return shutil.copytree(two_scans[0].parent, tmp_path / "cohort")
+
+
+@pytest.fixture
+def other_model(tmp_path):
+    bundle = shutil.copytree(angus_oct.shipped_bundle("angus"), tmp_path / "other")
+    config = bundle / "configs" / "inference.json"
+    config.write_text(config.read_text().replace('"irf"', '"cyst"'))
+    return bundle
+
+
+def segment(inputs, out, *options):
+    return main(["segment", str(inputs), "-o", str(out), *map(str, options)])
+
+
+def summary(out):
+    with (out / "summary.csv").open(newline="") as file:
+        return {row["name"]: row for row in csv.DictReader(file)}
+
+
+def written(out):
+    return {path.parent.name: path.stat().st_mtime_ns for path in out.glob("*/labels.nii.gz")}
+
+
+def test_a_broken_file_is_named_and_the_rest_finished(cohort, tmp_path, capsys):
+    (cohort / "broken.nii.gz").write_bytes((cohort / "first.nii.gz").read_bytes()[:5000])
+    assert segment(cohort, tmp_path / "out") == 1
+    rows, messages = summary(tmp_path / "out"), capsys.readouterr().err
+    assert {name: row["status"] for name, row in rows.items()} == {"broken": "failed", "first": "ok", "second": "ok"}
+    assert rows["broken"]["error"] in messages and "Traceback" not in messages
+    assert not (tmp_path / "out" / "broken").exists()
+
+
+def test_a_blank_scan_is_an_error_not_a_dry_eye(cohort, tmp_path):
+    scan = angus_oct.read_scan(cohort / "first.nii.gz")
+    angus_oct.write_scan(cohort / "blank.nii.gz", scan * 0)
+    assert segment(cohort / "blank.nii.gz", tmp_path / "out") == 1
+    assert "blank" in summary(tmp_path / "out")["blank"]["error"]
+
+
+def test_a_rerun_redoes_only_the_changed_scan_and_keeps_the_users_files(cohort):
+    out = cohort / "results"
+    assert segment(cohort, out) == 0
+    before = written(out)
+    (out / "second" / "notes.txt").write_text("mine")
+    write_small_scan(cohort / "second.nii.gz", seed=7)
+    assert segment(cohort, out) == 0
+    after = written(out)
+    assert after.keys() == {"first", "second"}
+    assert after["first"] == before["first"] and after["second"] != before["second"]
+    assert (out / "second" / "notes.txt").read_text() == "mine"
+
+
+def test_a_full_disk_leaves_no_result_and_a_rerun_continues(cohort, tmp_path, monkeypatch):
+    def full_disk(*args, **kwargs):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(jobs, "write_report", full_disk)
+        assert segment(cohort, tmp_path / "out") == 1
+    assert not [path for path in (tmp_path / "out").iterdir() if path.is_dir()]
+    assert segment(cohort, tmp_path / "out") == 0
+    assert written(tmp_path / "out").keys() == {"first", "second"}
+
+
+def test_another_model_replaces_all_results_or_none(cohort, other_model, tmp_path, capsys):
+    out = tmp_path / "out"
+    segment(cohort, out)
+    assert segment(cohort / "first.nii.gz", out, "--model", other_model) == 1
+    assert "another model" in capsys.readouterr().err
+    assert segment(cohort, out, "--model", other_model) == 0
+    assert "cyst" in json.loads((out / "second" / "measurements.json").read_text())["classes"]
+
+
+def test_another_scan_of_the_same_name_does_not_replace_a_result(cohort, tmp_path):
+    segment(cohort / "first.nii.gz", tmp_path / "out")
+    before = written(tmp_path / "out")
+    assert segment(write_small_scan(tmp_path / "elsewhere" / "first.nii.gz", seed=9), tmp_path / "out") == 1
+    assert written(tmp_path / "out") == before
+
+
+def test_a_folder_that_is_no_result_is_never_written_to(cohort, tmp_path):
+    scan = write_small_scan(tmp_path / "eye" / "eye.nii.gz")
+    assert segment(scan, tmp_path) == 1
+    assert list(scan.parent.iterdir()) == [scan]
+
+
+def test_two_runs_cannot_share_a_folder(cohort, tmp_path, capsys):
+    with FileLock(tmp_path / "out" / ".lock"):
+        assert segment(cohort, tmp_path / "out") == 1
+    assert "another run" in capsys.readouterr().err
+
+
+def test_two_processes_do_each_scan_once_with_the_same_results(cohort, tmp_path):
+    (cohort / "third.nii.gz").write_text("not a scan")
+    script = tmp_path / "count.py"
+    script.write_text(
+        "import os, angus_oct as a\n"
+        "class Counted(a.SegmentJob):\n"
+        "    def __call__(self, source, folder):\n"
+        "        print(f'did {source.name} on {os.environ[\"RANK\"]}.', flush=True)\n"
+        "        super().__call__(source, folder)\n"
+        "a.run_cohort(a.find_scans('cohort'), 'two', Counted(device='cpu'))\n"
+    )
+    torchrun = ("-m", "torch.distributed.run", "--nproc-per-node", 2, "--standalone", "--local-addr", "127.0.0.1")
+    log = python(*torchrun, script, cwd=tmp_path)
+    assert log.count("did ") == 3 and "second on 1" in log
+    segment(cohort, tmp_path / "one", "--device", "cpu")
+    assert (pixels(tmp_path / "two/second/labels.nii.gz") == pixels(tmp_path / "one/second/labels.nii.gz")).all()
+    for out in ("one", "two"):
+        assert summary(tmp_path / out)["third"]["status"] == "failed"
+    assert summary(tmp_path / "two")["first"] == summary(tmp_path / "one")["first"]
