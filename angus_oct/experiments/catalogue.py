@@ -84,7 +84,7 @@ EXPERIMENTS = {
         title="F.2: unseen diseases",
         question="Trained on one diagnosis, tested on the others (figure 10).",
         plan=contrasts.cross_disease,
-        report=partial(comparison, plot=partial(figures.bars, across="trained on")),
+        report=partial(comparison, plot=partial(figures.bars, across="trained_on")),
         needs="diagnoses",
     ),
     "anomaly-weight": Experiment(

@@ -75,14 +75,14 @@ def cross_disease(study: Study) -> Iterator[Contrast]:
     diseases = sorted(set(diagnoses.values()))
 
     def patients_with(target: str, disease: str) -> set[str]:
-        items = [item for item in study.data.items if diagnoses[item["patient"]] == disease]
+        items = [item for item in study.data.items if diagnoses[item["patient"]] == disease and item["split"] != "test"]
         return {item["patient"] for item in items if counts[item["name"]].keys() & study.values_of(target)}
 
     targets = [name for name in study.data.classes if all(len(patients_with(name, of)) > 1 for of in diseases)]
     if not targets:
-        raise InputError("no class occurs in two patients of every diagnosis")
+        raise InputError("no class occurs in two training patients of every diagnosis")
     for disease in diseases:
-        yield against_baseline(one_per_target(study, targets, disease=disease), **{"trained on": disease})
+        yield against_baseline(one_per_target(study, targets, disease=disease), trained_on=disease)
 
 
 def dilation(study: Study) -> Iterator[Contrast]:

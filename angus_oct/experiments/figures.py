@@ -43,7 +43,9 @@ def bars(table: pd.DataFrame, *, across: str, sides: Sequence[str] = SIDES) -> "
             axes.vlines(places + shift, rows[f"{side}_low"], rows[f"{side}_high"], color="#17212b", linewidth=1)
         names = [name.replace(" → ", "\n→ ") for name in rows[across]]
         axes.set_xticks(places, names, fontsize=8, parse_math=False)
-        axes.set(xlabel=across, ylabel=TITLES["pooled_dice"], xlim=(-0.8, len(rows) - 0.2), ylim=(0, 1))
+        axes.set(
+            xlabel=across.replace("_", " "), ylabel=TITLES["pooled_dice"], xlim=(-0.8, len(rows) - 0.2), ylim=(0, 1)
+        )
     return _with_legend(figure)
 
 

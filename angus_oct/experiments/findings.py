@@ -23,6 +23,7 @@ LESION_WISE = ("lesion_precision_area", "lesion_recall_area")
 GUIDANCE = ("pooled_dice", "patient_dice", "bscan_dice", "pooled_precision", "pooled_recall", *LESION_WISE)
 ANOMALY = ("pixel_auroc", "pooled_dice", "pooled_precision", "pooled_recall", "share_marked", "seconds_per_bscan")
 
+SPREAD = "Range over repeats"
 COMPARISON_NOTE = (
     "± is the standard deviation over the B-scans or patients that have the lesion. Brackets are 95% bootstrap "
     "intervals over patients, for the mean of the seeds; with few patients they are too narrow. p is Wilcoxon's paired "
@@ -57,6 +58,8 @@ def comparison(
         for metric in metrics
         for row in part[part["metric"] == metric].to_dict("records")
     ]
+    if table["least_gain"].equals(table["greatest_gain"]):
+        rows = [{column: cell for column, cell in row.items() if column != SPREAD} for row in rows]
     return Findings(tables={"results": table}, figure=plot(table), rows=rows, note=COMPARISON_NOTE)
 
 
@@ -99,13 +102,15 @@ def anomaly_models(study: Study, _: Sequence[Contrast]) -> Findings:
 
 
 def _comparison_row(row: dict[str, Any], labels: Sequence[str], sides: Sequence[str]) -> dict[str, str]:
-    cells = {label.capitalize(): row[label] or "all" for label in labels} | {"Metric": figures.TITLES[row["metric"]]}
+    cells = {label.replace("_", " ").capitalize(): row[label] or "all" for label in labels} | {
+        "Metric": figures.TITLES[row["metric"]]
+    }
     for side, title in zip(("baseline", "model"), sides, strict=True):
         has_spread = row["metric"].startswith(("bscan", "patient")) and pd.notna(row[f"{side}_sd"])
         cells[title] = _number(row[side]) + (f" ± {row[f'{side}_sd']:.2f}" if has_spread else "")
     return cells | {
         "Difference": _number(row["difference"], "+.3f") + _interval(row, "+.3f"),
-        "Over seeds": f"{_number(row['least_gain'], '+.2f')} to {_number(row['greatest_gain'], '+.2f')}",
+        SPREAD: f"{_number(row['least_gain'], '+.2f')} to {_number(row['greatest_gain'], '+.2f')}",
         "p": _p(row["p"]),
     }
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+from angus_oct.engine.results import fingerprint
 from angus_oct.errors import InputError
 from angus_oct.experiments.class_weights import paper_weights
 from angus_oct.experiments.dilation import DilationJob
@@ -90,7 +91,11 @@ class Study:
 
     @cached_property
     def external_data(self) -> LabelledDataset:
-        return read_dataset(self.external or "", self.external_classes or self.classes)
+        data = read_dataset(self.external or "", self.external_classes or self.classes)
+        own = {fingerprint(item["image"]) for item in self.data.items}
+        if shared := [item["name"] for item in data.items if fingerprint(item["image"]) in own]:
+            raise InputError(f"{len(shared)} of the external scans are also in {self.dataset}, such as {shared[0]}")
+        return data
 
     def values_of(self, target: str, data: LabelledDataset | None = None) -> list[int]:
         """The stored mask values of a class."""

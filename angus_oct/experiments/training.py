@@ -2,7 +2,7 @@
 
 import multiprocessing
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from functools import cache, partial
@@ -60,5 +60,7 @@ def workers(jobs: int) -> Iterator[Callable[[Training], Callable[[], None]]]:
     pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), share_the_cores)
     try:
         yield lambda training: pool.submit(training.run).result
+    except BrokenExecutor as error:
+        raise InputError("a training's process was killed; if memory ran out, rerun with fewer --jobs") from error
     finally:
         pool.shutdown(cancel_futures=True)

@@ -43,7 +43,7 @@ def count_anomalies(
         covered += np.bincount(labels[marks], minlength=len(covered))
         labelled += np.bincount(labels.ravel(), minlength=len(labelled))
         inside = (retina[..., index] > 0) | (labels > 0)
-        found += np.count_nonzero(marks & inside)
+        found += int(np.count_nonzero(marks & inside))
         scores = score[..., index][inside].astype(np.float32)
         np.add.at(bins.reshape(-1), (scores.view(np.uint32) >> _DROPPED_BITS) * 2 + (labels[inside] > 0), 1)
 

@@ -14,8 +14,8 @@ def observe_layers(
 ) -> pd.DataFrame:
     """One scan's observations for `statistics`: each layer's Dice and each surface's absolute error in pixels.
 
-    Both maps are (1, lateral, axial, B-scan), 0 outside the retina and 1..N inside. Surfaces are compared in the columns
-    where both maps hold a retina, and `missed_columns` is the share of the reference's that this leaves out.
+    Both maps are (1, lateral, axial, B-scan), 0 outside the retina and 1..N inside. Surfaces are compared in the
+    columns where both maps hold a retina, and `missed_columns` is the share of the reference's that this leaves out.
     """
     size = len(layers) + 1
     confusion, errors = np.zeros((size, size), dtype=np.int64), np.zeros(size)

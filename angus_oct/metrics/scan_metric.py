@@ -17,7 +17,7 @@ from angus_oct.metrics.statistics import MEAN
 from angus_oct.metrics.tables import EVERYONE, write_summary
 
 Counts = TypeVar("Counts")
-Item = Mapping[str, Any]
+Item = Mapping[Any, Any]
 
 logger = logging.getLogger(__name__)
 

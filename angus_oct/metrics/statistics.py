@@ -68,9 +68,10 @@ def compare(baseline: pd.DataFrame, model: pd.DataFrame) -> pd.DataFrame:
     patients = {*baseline["patient"], *model["patient"]}
     shared = pd.merge(*(table[["class", "metric"]].drop_duplicates() for table in (baseline, model)))
     before, after = (_resample(table.merge(shared), patients) for table in (baseline, model))
-    rows = []
+    rows: list[dict[str, Any]] = []
     for (name, metric), old in before.items():
-        new, row = after[name, metric], {"class": name, "metric": metric}
+        new = after[name, metric]
+        row: dict[str, Any] = {"class": name, "metric": metric}
         for side, result in {"baseline": old.describe(), "model": new.describe()}.items():
             row |= {side: result["value"]} | {f"{side}_{key}": result[key] for key in ("low", "high", "sd")}
         gains, pairs = new.draws - old.draws, (new.units - old.units).dropna().to_numpy()
@@ -91,7 +92,7 @@ class _Resampled(NamedTuple):
 
 def _resample(observations: pd.DataFrame, patients: set[str]) -> dict[tuple[str, str], _Resampled]:
     """For each class and metric: its value under every row of `patient_weights`, and the value of each unit."""
-    results = {}
+    results: dict[tuple[str, str], _Resampled] = {}
     for metric, of_metric in observations.groupby("metric", sort=False):
         classes = {}
         for name, rows in of_metric.groupby("class", sort=False):
