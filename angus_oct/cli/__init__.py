@@ -1,4 +1,4 @@
-"""The `angus` command. Each subcommand is a module with `add_arguments` and `run`, and imports what is slow in `run`."""
+"""The `angus` command. Each subcommand is a module with `add_arguments` and `run`; slow imports wait for `run`."""
 
 import argparse
 import sys
@@ -30,7 +30,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"angus-oct {__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in COMMANDS:
-        if not __import__("importlib.util").util.find_spec(f"angus_oct.cli.{name.replace('-', '_')}"):  # TEMPORARY
+        if name == "categories" and not __import__("os").path.exists(__path__[0] + "/categories.py"):  # TEMPORARY
             continue
         command = import_module(f"angus_oct.cli.{name.replace('-', '_')}")
         text = command.__doc__ or ""

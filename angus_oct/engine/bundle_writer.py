@@ -112,7 +112,7 @@ class BundleWriter:
         return config | {key: default[key] for key in PLACE_IDS if key in default}
 
     def _carried(self, ids: Sequence[str]) -> dict[str, Any]:
-        carried = {}
+        carried: dict[str, Any] = {}
         for key in ids:
             if key not in self.values and key not in PLACE_IDS:
                 needed = sorted({reference.partition("#")[0] for reference in references(self.config[key])})

@@ -46,7 +46,8 @@ class BScanInferer(Inferer):
 
     @torch.no_grad()
     def __call__(self, inputs: torch.Tensor, network: Any, *args: Any, **kwargs: Any) -> torch.Tensor:
-        network = self._prepared(network)
+        if isinstance(network, nn.Module):  # MONAI Deploy hands over a wrapper of its own
+            network = self._prepared(network)
         volumes = inputs.as_tensor() if isinstance(inputs, MetaTensor) else inputs
         results = [self._infer(volume.permute(3, 0, 1, 2), network).permute(1, 2, 3, 0) for volume in volumes]
         prediction = results[0][None] if len(results) == 1 else torch.stack(results)

@@ -112,6 +112,6 @@ class LoadMapd(MapTransform):
             if (highest := mask.max()) > self.highest:
                 if self.highest > 1 or ((mask > 0) & (mask < highest)).any():
                     raise InputError(f"{data[key]} holds values up to {int(highest)}, not 0 to {self.highest}")
-                mask = mask.clamp_max(1)
+                mask.clamp_max_(1)
             loaded[key] = mask
         return loaded

@@ -14,8 +14,9 @@ from angus_oct.errors import InputError
 
 T = TypeVar("T")
 
+MLFLOW_CONFIGS: Any = DEFAULT_MLFLOW_SETTINGS["configs"]
 # Read by MONAI itself, so they need no reference.
-WORKFLOW_IDS = {"_meta_", "imports", "initialize", "run", "finalize", *DEFAULT_MLFLOW_SETTINGS["configs"]}
+WORKFLOW_IDS = {"_meta_", "imports", "initialize", "run", "finalize", *MLFLOW_CONFIGS}
 
 
 def _caller(kind: type[T]) -> T | None:

@@ -4,11 +4,12 @@ import logging
 import math
 import time
 from collections.abc import Sized
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 import torch.distributed as dist
 from ignite.engine import Engine, Events
+from monai.engines import IterationEvents
 from tqdm import tqdm
 
 from angus_oct.engine.devices import rank
@@ -69,6 +70,7 @@ class Schedule:
         trainer.add_event_handler(Events.STARTED, self._start)
         trainer.add_event_handler(Events.EPOCH_STARTED, self._start_epoch)
         trainer.add_event_handler(Events.ITERATION_STARTED, self._set_rate)
+        trainer.add_event_handler(IterationEvents.MODEL_COMPLETED, _list_output)
         trainer.add_event_handler(Events.ITERATION_COMPLETED, self._advance)
         trainer.add_event_handler(Events.EPOCH_COMPLETED, self._finish_epoch)
         trainer.add_event_handler(Events.COMPLETED, lambda: self.bar.close())
@@ -112,9 +114,9 @@ class Schedule:
         if round_over or (self.progress >= 1 and trainer.state.iteration % self.epoch_length):
             trainer.terminate_epoch()
 
-    def _finish_epoch(self, trainer: Engine) -> None:
+    def _finish_epoch(self, trainer: Any) -> None:
         self.validation_seconds = self._elapsed() - self.step_time
-        loss = float(trainer.state.output["loss"].detach())  # type: ignore[index, call-overload, union-attr]
+        loss = float(trainer.state.output[0]["loss"].detach())
         if not math.isfinite(loss):
             raise InputError(f"the loss became {loss} by step {trainer.state.iteration}; lower the learning_rate")
         self.bar.set_postfix(step=trainer.state.iteration, loss=f"{loss:.3f}")
@@ -132,3 +134,8 @@ class Schedule:
         if dist.is_initialized():
             dist.broadcast(seconds, 0)
         return float(seconds)
+
+
+def _list_output(trainer: Any) -> None:
+    """MONAI's handlers, such as MLflow's, find the loss only in a list. Decollating would wait for the GPU."""
+    trainer.state.output = [trainer.state.output]

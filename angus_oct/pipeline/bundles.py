@@ -40,7 +40,7 @@ def bundle_name(folder: Path) -> str | None:
 
 @contextmanager
 def open_workflow(bundle: Path, configs: Sequence[str], settings: Mapping[str, Any]) -> Iterator[ConfigWorkflow]:
-    """An initialised workflow of the named configs, later ones overlaid. Settings that are `None` keep their default."""
+    """An initialised workflow of the named configs, later ones overlaid. A setting of `None` keeps its default."""
     overrides = {key: _literal(value) for key, value in settings.items() if value is not None}
     with plain_errors():
         workflow = ConfigWorkflow(

@@ -102,7 +102,7 @@ def train_anomaly(
     """Train an anomaly model on healthy scans into `run_dir`. `layers` holds the user's own layer maps for WeakAnD."""
     run_dir, started = Path(run_dir), started or time.monotonic()
     scans = {"dataset_dir": [Path(path) for path in healthy], "spacing": spacing, "device": device}
-    training = scans | {"steps": steps, "seed": seed, "started": started}
+    training: dict[str, Any] = scans | {"steps": steps, "seed": seed, "started": started}
     if method not in (None, "weakand"):
         if layers:
             raise InputError(f"--layers is for WeakAnD; {method} uses no layer labels")

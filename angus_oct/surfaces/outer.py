@@ -6,6 +6,8 @@ from scipy.ndimage import uniform_filter1d
 from angus_oct.surfaces.band import Band
 from angus_oct.surfaces.graph import search
 
+BRUCH_ABOVE_EDGE = 1.0  # a Spectralis draws Bruch's membrane this far above the steepest fall in brightness
+
 
 def find_outer_complex(pixels: np.ndarray) -> np.ndarray:
     """The rough middle of the photoreceptor and RPE bands: bright, under a dark layer that has tissue above it."""
@@ -41,7 +43,9 @@ def find_outer_surfaces(pixels: np.ndarray, middle: np.ndarray) -> np.ndarray:
         rise + 2 * (depth - 1) ** 2,
     ]
     rows = search(np.stack(costs), stiffness=0.05, max_step=1, coupling=0.03, gaps=[(4, 12), (3, 14), (4, 12), (6, 14)])
-    return band.to_scan(rows, smoothing=2)
+    surfaces = band.to_scan(rows, smoothing=2)
+    surfaces[-1] -= BRUCH_ABOVE_EDGE
+    return surfaces
 
 
 def _find_bounds(pixels: np.ndarray, middle: np.ndarray) -> np.ndarray:
