@@ -27,7 +27,7 @@ from angus_oct.experiments.study import Model
 from angus_oct.metrics.scores import Scores, score_scan
 from angus_oct.pipeline.evaluate import evaluate_bundle
 
-SIZE = {"shape": (128, 320, 2), "spacing": (0.0117, 0.0039, 0.2)}
+SIZE = {"shape": (128, 496, 2), "spacing": (0.0117, 0.0039, 0.2)}
 QUICK = ["--steps", "1", "--seeds", "1", "--backbones", "unet6", "--set", "batch_size=2", "--set", "crop=[64,64]"]
 
 

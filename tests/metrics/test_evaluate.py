@@ -18,7 +18,7 @@ from angus_oct.metrics import held_out_scans
 from angus_oct.metrics.lesion_metrics import match_classes
 from angus_oct.pipeline.evaluate import evaluate, evaluate_bundle
 
-SIZE = {"shape": (256, 320, 2), "spacing": (0.0117, 0.0039, 0.2)}
+SIZE = {"shape": (256, 496, 2), "spacing": (0.0117, 0.0039, 0.2)}
 QUICK = {"classes": ["fluid=1+2"], "baseline": True, "steps": 1, "batch_size": 2, "crop": [64, 64]}
 
 
