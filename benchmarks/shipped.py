@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from monai.data import MetaTensor
 from PIL import Image
 from skimage.segmentation import find_boundaries
 from sklearn.metrics import roc_auc_score
@@ -66,7 +67,7 @@ class Bench:
         self.pictures.mkdir(parents=True, exist_ok=True)
         Image.fromarray(picture).save(self.pictures / f"{name}.png")
 
-    def graded_duke_scans(self) -> list[tuple[str, str, Tensor, list[Tensor]]]:
+    def graded_duke_scans(self) -> list[tuple[str, str, MetaTensor, list[Tensor]]]:
         """Each B-scan's name, patient and pixels, and both graders' masks."""
         folder, scans = self.data / "duke-dme", []
         for row in csv.DictReader((folder / "scans.csv").read_text().splitlines()):
@@ -95,7 +96,7 @@ def dice(counts: np.ndarray) -> float:
 
 
 def nanolitres(mask: Tensor, scan: Tensor) -> float:
-    return 1000 * int(mask.sum()) * float(np.prod(ScanInfo.of(scan).spacing_mm))
+    return 1000 * int(mask.sum()) * float(np.array(ScanInfo.of(scan).spacing_mm, float).prod())
 
 
 def duke(bench: Bench) -> dict[str, Any]:
@@ -123,7 +124,8 @@ def spacing(bench: Bench) -> dict[str, Any]:
         extent = np.multiply(scan.shape[1:3], DUKE_SPACING_MM[:2])
         size = (extent / VENDORS[vendor].spacing_mm[:2]).round().astype(int)
         bscans = F.interpolate(scan.as_tensor().permute(3, 0, 1, 2).float(), size.tolist(), mode="bilinear")
-        info = replace(ScanInfo.of(scan), spacing_mm=(*(extent / size).tolist(), DUKE_SPACING_MM[2]))
+        lateral_mm, axial_mm = (extent / size).tolist()
+        info = replace(ScanInfo.of(scan), spacing_mm=(lateral_mm, axial_mm, DUKE_SPACING_MM[2]))
         resampled = info.attach(bscans.round().byte().permute(1, 2, 3, 0))
         results[f"{vendor}_ratio"] = nanolitres(bench.segment(resampled)["fluid"], resampled) / max(original, 1e-9)
     return results

@@ -45,13 +45,13 @@ class Retina:
         for band in bands:
             self.brightness[band] = torch.lerp(self.brightness[band], brightness, share)
 
-    def tops(self, bruch_um: Tensor, axial_um: Tensor) -> dict[str, Tensor]:
-        """The row at which each band begins, and the choroid, given the depth of Bruch's membrane."""
-        tops = {"choroid": bruch_um / axial_um}
-        row = tops["choroid"]
+    def heights(self) -> dict[str, Tensor]:
+        """Of the top of each band, and of the choroid, in µm above Bruch's membrane."""
+        height = torch.zeros_like(self.sag)
+        heights = {"choroid": height}
         for band in reversed(BANDS):
-            tops[band] = row = row - self.thickness[band].clamp(min=0) / axial_um
-        return tops
+            heights[band] = height = height + self.thickness[band].clamp(min=0)
+        return heights
 
 
 def normal_retina(field: Field) -> Retina:
@@ -97,10 +97,14 @@ def _thickness(field: Field, nasal: Tensor, superior: Tensor, from_disc: Tensor)
     pit_radius = uniform(0.42, 0.85)
     outside_pit = 1 - bell((radius / pit_radius) ** uniform(0.85, 1.3), 1.0) * uniform(0.93, 1)
     parafovea, cones = bell(radius - 1.1, uniform(1.2, 1.7)), bell(radius, uniform(0.18, 0.35))
-    arcades = superior.abs().clamp(max=3.5) * ramp(nasal, -5, 2) * uniform(10, 19)
+    arcades = superior.abs().clamp(max=3.5) * ramp(nasal, -5, 2) * uniform(10, 23)
     nerve_fibres = uniform(13, 19) + arcades + uniform(50, 110) * bell(from_disc, 2.1) + 3 * nasal.clamp(0, 3)
-    outer_nuclear = uniform(46, 64) + uniform(14, 28) * bell(radius, 2.2) + uniform(25, 55) * bell(radius, pit_radius)
-    henle_share = uniform(0.2, 0.45) * outside_pit
+    outer_nuclear = (
+        uniform(46, 64)
+        + uniform(14, 28) * bell(radius, 2.2)
+        + uniform(25, 60) * bell(radius, pit_radius * uniform(0.5, 1.1))
+    )
+    henle_share = uniform(0.2, 0.5) * torch.lerp(outside_pit, torch.ones_like(radius), uniform())
     means = {
         "rnfl": nerve_fibres * (0.5 + 0.5 * outside_pit),
         "gcl": (uniform(17, 26) + uniform(26, 42) * parafovea) * outside_pit**1.5,
@@ -131,7 +135,8 @@ def _brightness(field: Field) -> dict[str, Tensor]:
     plexiform, pigment = uniform(0.34, 0.58), uniform(0.66, 0.9)
     nuclear, ellipsoid = plexiform * uniform(0.36, 0.68), pigment * uniform(0.78, 1.1)
     # Henle's fibres light up on the side of the fovea where the beam meets them squarely.
-    lit = (field.chance.normal(0.45) * (2 * field.x).tanh() * bell(radius - 0.9, 1.3)).clamp(-0.15, 0.9)
+    lit = field.chance.normal(0.45) * (2 * field.x).tanh() + uniform(-0.1, 0.35) * ramp(radius, 0.1, 0.4)
+    lit = (lit * bell(radius - 0.9, 1.3) + uniform(0, 0.2) * field.noise(0.4)).clamp(-0.15, 0.9)
     fovea = bell(radius, 0.3)
     reflex = field.chance.happens(0.4) * uniform(0, 0.6) * bell(radius, 0.06)
     fibres = uniform(0.58, 0.9) * (1 + uniform(0, 0.1) * field.noise(0.12))
@@ -140,8 +145,8 @@ def _brightness(field: Field) -> dict[str, Tensor]:
         "gcl": plexiform * uniform(0.74, 0.98),
         "ipl": plexiform,
         "inl": torch.lerp(nuclear, plexiform, uniform(0.2, 0.55)),
-        "opl": plexiform * uniform(0.82, 1.04) * (1 - 0.2 * fovea),
-        "henle": torch.lerp(nuclear, plexiform, lit),
+        "opl": plexiform * uniform(0.82, 1.04) * (1 - uniform(0.1, 0.5) * fovea),
+        "henle": torch.lerp(nuclear, plexiform, lit) * (1 - uniform(0, 0.35) * bell(radius, uniform(0.12, 0.35))),
         "onl": nuclear * (1 - uniform(-0.05, 0.2) * fovea),
         "elm": nuclear * uniform(1.2, 2),
         "myoid": nuclear * uniform(0.85, 1.25),

@@ -34,7 +34,8 @@ def simulate_bscans(
     device = torch.device(device)
     chance = Chance(eyes=count, seed=seed, device=device)
     parts = []
-    for chance.eyes in pass_sizes(count, size, device):
+    for eyes in pass_sizes(count, size, device):
+        chance.eyes = eyes
         field = _random_field(chance, size, healthy)
         parts.append(render(field, diseases=(HEALTHY,) if healthy else CLINIC, devices=ANY_DEVICE, noise=chance))
     return concatenate(parts)
@@ -44,7 +45,7 @@ def _random_field(chance: Chance, size: tuple[int, int], healthy: bool) -> Field
     """Lines through the fovea or beside it, mostly horizontal, and most often near the nominal scale."""
     width, depth = size
     lateral_mm = LATERAL_MM * chance.log_uniform(0.5, 1.7) ** chance.uniform(0.2, 1)
-    axial_zoom = chance.log_uniform(0.85, 1.2) if healthy else chance.log_uniform(0.62, 1.55) ** chance.uniform(0.2, 1)
+    axial_zoom = chance.log_uniform(0.85, 1.2) if healthy else chance.log_uniform(0.62, 1.65) ** chance.uniform(0.2, 1)
     columns = torch.arange(width, device=chance.device)[:, None] - (width - 1) / 2
     nasal_angle = math.pi * (chance.happens(0.5) + chance.happens(0.2) * chance.uniform())
     x = columns * lateral_mm + chance.normal(0.4) + chance.happens(0.4) * chance.uniform(-2, 3) * nasal_angle.cos()

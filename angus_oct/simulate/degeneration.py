@@ -65,12 +65,14 @@ def add_atrophy(retina: Retina, field: Field, disease: Disease) -> None:
 
 
 def add_membrane(retina: Retina, field: Field, disease: Disease) -> Tensor:
-    """An epiretinal membrane flattens the pit and bridges the folds that it raises. Returns its brightness."""
+    """An epiretinal membrane fills or tents the pit, and bridges the folds that it raises. Returns its brightness."""
     chance = field.chance
     cover = chance.happens(disease.membrane) * ramp(_patch(field, 1, 3.5), 0.2, 0.6)
     filling = cover * bell(field.radius, 0.7) * chance.uniform()
     for band, most in (("ipl", 45), ("inl", 35), ("opl", 15), ("onl", 35)):
         retina.thickness[band] = retina.thickness[band] + filling * most
+    tent = chance.happens(0.5 * disease.membrane) * (-field.radius / chance.uniform(0.15, 0.4)).clamp(min=-20).exp()
+    retina.thickness["onl"] = retina.thickness["onl"] + tent * chance.uniform(30, 130)
     folds = (field.noise(chance.uniform(0.06, 0.25)) + chance.uniform(-0.7, 1)).clamp(min=0)
     gap = cover * folds * chance.uniform(0, 24)
     retina.thickness["gap"] = gap + cover * chance.happens(0.3) * chance.uniform(0, 50) * ramp(field.noise(0.8), 0, 1.5)

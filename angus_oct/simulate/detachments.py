@@ -26,6 +26,7 @@ def add_detachments(retina: Retina, field: Field, disease: Disease) -> None:
     draped = field.smooth(lift, chance.uniform(0.1, 0.25)) * chance.uniform(0.75, 1)
     nuclear = (retina.thickness["henle"] + retina.thickness["onl"]).clamp(min=1)
     retina.scale(("henle", "onl"), 1 + ((draped - lift) / nuclear).clamp(-0.7, 0.35))
+    retina.scale(("henle", "onl"), 1 + ramp(draped, 0, 40) * chance.happens(0.4) * chance.uniform(0, 0.55))
     # Henle's fibres turn bright on one flank of a bump and dark on the other, which mimics a cyst.
     flank = torch.gradient(field.smooth(lift, chance.uniform(0.04, 0.12)), dim=1)[0] / field.lateral_mm
     lit = (flank / 150 * field.x.sign()).tanh() * chance.uniform(0, 0.8) + ramp(draped, 5, 60) * chance.uniform(0, 0.4)

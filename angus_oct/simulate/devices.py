@@ -64,7 +64,7 @@ _ANY_FOURTH_ROOT = Device(
 )  # fmt: skip
 _ANY_LOGARITHMIC = Device(
     resolution_um=(2.2, 6), speckle=(0.05, 0.28), floor=(0.12, 0.32), subtracts_floor=0, grain=(0.3, 0.9),
-    gamma=(0.35, 1), black=(-0.03, 0.3), white=(0.55, 1), uneven=(0.2, 1), processed=0.3, wedges=0.1, mirror=0.12,
+    gamma=(0.35, 1), black=(-0.03, 0.3), white=(0.55, 1), uneven=(0.2, 1), processed=0.3, wedges=0.1, mirror=0.2,
     glyph=0.2,
 )  # fmt: skip
 _POOR = replace(

@@ -10,10 +10,12 @@ LESION_NAMES = ("irf", "srf", "ped", "shrm", "hrf", "pseudodrusen")
 class Disease:
     """The probability of each finding: a number here, and a tensor over the eyes once `Chance.choose` has drawn.
 
+    `diffuse` is the share of oedema without sharp cysts.
     `severity` is the least size of oedema and detachments, from 0 for barely visible to 1 for the largest.
     """
 
     oedema: Any = 0.0
+    diffuse: Any = 0.55
     lone_cysts: Any = 0.0
     swelling: Any = 0.0
     srf: Any = 0.0
@@ -44,8 +46,8 @@ DISEASES = {
 
 _OEDEMA = Disease(oedema=1, lone_cysts=0.35, swelling=0.4, srf=0.2, foci=0.8, atrophy=0.08, disorder=0.7, membrane=0.2)
 _WET_AMD = Disease(
-    oedema=0.25, lone_cysts=0.2, swelling=0.2, srf=0.6, ped=0.85, shrm=0.45, foci=0.5, drusen=0.6, pseudodrusen=0.15,
-    atrophy=0.2, disorder=0.5, membrane=0.1,
+    oedema=0.25, diffuse=0.1, lone_cysts=0.2, swelling=0.2, srf=0.6, ped=0.85, shrm=0.45, foci=0.5, drusen=0.6,
+    pseudodrusen=0.15, atrophy=0.2, disorder=0.5, membrane=0.1,
 )  # fmt: skip
 
 # The eyes behind independent B-scans, equally likely. Many are ill but dry, so that "abnormal" never implies "fluid".
@@ -57,6 +59,6 @@ CLINIC = (
     Disease(swelling=0.7, foci=0.7, atrophy=0.25, disorder=0.8, membrane=0.4),
     *[Disease(ped=0.3, shrm=0.1, foci=0.4, drusen=0.9, pseudodrusen=0.5, atrophy=0.4, disorder=0.3, membrane=0.1)] * 2,
     Disease(srf=1, ped=0.4, shrm=0.2, foci=0.4, disorder=0.2, excavation=0.3),
-    Disease(oedema=0.7, lone_cysts=0.6, swelling=0.5, disorder=0.3, membrane=0.6, hole=0.5),
+    Disease(oedema=0.7, diffuse=0.1, lone_cysts=0.6, swelling=0.5, disorder=0.3, membrane=0.6, hole=0.5),
     *[HEALTHY] * 3,
 )

@@ -1,23 +1,14 @@
 """Intraretinal fluid: how it swells the layers, and where its cysts lie in each column."""
 
-from dataclasses import dataclass
-
 import torch
 from torch import Tensor
 
 from angus_oct.simulate.anatomy import Retina
+from angus_oct.simulate.cysts import Cysts
 from angus_oct.simulate.diseases import Disease
 from angus_oct.simulate.field import Cells, Field
+from angus_oct.simulate.lone_cysts import fill_lone_cysts, make_room_for_lone_cysts
 from angus_oct.simulate.painting import bell, ramp
-
-
-@dataclass(frozen=True, kw_only=True)
-class Cysts:
-    """Spans of fluid, each tensor (B-scan, lateral, spans): their ends in µm above Bruch's membrane, and brightness."""
-
-    top: Tensor
-    bottom: Tensor
-    brightness: Tensor
 
 
 def add_oedema(retina: Retina, field: Field, disease: Disease, *, room: Tensor) -> list[Cysts]:
@@ -35,9 +26,9 @@ def add_oedema(retina: Retina, field: Field, disease: Disease, *, room: Tensor) 
     inner_swelling = inner_swelling * chance.uniform(0.1, 1).maximum(inner_only)
 
     # Graders take a much thickened outer nuclear layer for fluid, even where it is hardly darker than the tissue.
-    diffuse = chance.happens(0.55)
+    diffuse = chance.happens(disease.diffuse)
     spared = (thickness["henle"] + thickness["onl"]).clamp(max=95) * chance.uniform(0.2 + 0.45 * diffuse, 1.1)
-    spared = spared + (outer_swelling - 40).clamp(min=0) * chance.uniform(0, 0.2)
+    spared = spared + (outer_swelling - 45).clamp(0, 200) * chance.uniform(0.1 * diffuse, 0.25 + 0.1 * diffuse)
     thickness["henle"] = thickness["henle"] + outer_swelling
     thickness["inl"] = thickness["inl"] + inner_swelling
     retina.scale(("gcl", "ipl", "opl"), 1 + extent.clamp(max=1) * chance.uniform(0, 0.45))
@@ -48,7 +39,7 @@ def add_oedema(retina: Retina, field: Field, disease: Disease, *, room: Tensor) 
     retina.fade(("inl",), brightness["opl"], ramp(inner_swelling, 5, 50) * chance.uniform(0, 0.8))
     fluid = brightness["onl"] * torch.lerp(chance.uniform(0.15, 0.85), chance.uniform(0.66, 1.05), diffuse)
 
-    lone = _make_room_for_lone_cysts(retina, field, chance.happens(disease.lone_cysts) * room)
+    lone = make_room_for_lone_cysts(retina, field, chance.happens(disease.lone_cysts) * room)
     outer, tall = _outer_cysts(retina, field, x, y, outer_swelling, spared, fluid, diffuse)
     inner_fluid = (fluid * chance.uniform(0.7, 1.45)).minimum(brightness["inl"] * 0.76)
     # Microcysts need no swelling to speak of.
@@ -63,7 +54,7 @@ def add_oedema(retina: Retina, field: Field, disease: Disease, *, room: Tensor) 
     load = ramp(outer_swelling + inner_swelling, 15, chance.uniform(120, 320))
     retina.shadows.append(("elm", load * chance.uniform(0, 0.45)))
     retina.shadows.append(("opl", load * chance.uniform(0, 0.17) * field.noise(chance.uniform(0.03, 0.12))))
-    return [outer, *inner, _lone_cysts(retina, field, *lone)]
+    return [outer, *inner, fill_lone_cysts(retina, field, *lone)]
 
 
 def _extent(field: Field, x: Tensor, y: Tensor, size: Tensor) -> Tensor:
@@ -73,11 +64,6 @@ def _extent(field: Field, x: Tensor, y: Tensor, size: Tensor) -> Tensor:
     main = bell(field.distance_from(x, y, radius) ** chance.uniform(0.65, 1.4), 1.0)
     second = bell(field.distance_from(x + chance.normal(1.6), y + chance.normal(0.4), chance.uniform(0.3, 1.5)), 1.0)
     return main + (1 - main) * second * chance.happens(0.5) * chance.uniform(0.2, 0.8)
-
-
-def _heights(retina: Retina, field: Field) -> dict[str, Tensor]:
-    """Of each band's top above Bruch's membrane."""
-    return retina.tops(torch.zeros_like(field.x), -torch.ones_like(field.axial_um))
 
 
 def _profile(cells: Cells, fill: Tensor, squareness: Tensor) -> Tensor:
@@ -94,7 +80,7 @@ def _outer_cysts(
     crowding = 0.7 + chance.uniform(0, 0.3) * torch.hypot(field.x - x, field.y - y).clamp(max=2)
     cells = field.cells((field.x - x) * crowding / size, (field.y - y) * crowding / size / 1.5)
     present, height, turbidity, place = cells.traits
-    fill = torch.lerp(chance.uniform(0.82, 1.03), chance.uniform(0.93, 1.35), diffuse) + 0.06 * field.noise(0.4)
+    fill = torch.lerp(chance.uniform(0.82, 1.03), chance.uniform(0.9, 1.25), diffuse) + 0.06 * field.noise(0.4)
     profile = _profile(cells, fill, chance.uniform(2.5, 7))
     onset = chance.uniform(10, 24)
     profile = profile * ramp(swelling, onset, onset + 25).sqrt() * (present < 0.55 + swelling / 160 + 0.25 * diffuse)
@@ -104,7 +90,7 @@ def _outer_cysts(
     arch = arch.minimum(0.7 * thickness["inl"])
     thickness["inl"], thickness["henle"] = thickness["inl"] - arch, thickness["henle"] + arch
 
-    heights = _heights(retina, field)
+    heights = retina.heights()
     central = torch.hypot(cells.x, 1.5 * cells.y) * size < chance.uniform(0.1, 0.7) * chance.happens(0.55)
     tall = central * (profile > 0).float()
     roof = heights["inl"].minimum(heights["rnfl"] - chance.uniform(12, 45))
@@ -129,44 +115,8 @@ def _small_cysts(
     present, height, turbidity, place = cells.traits
     profile = _profile(cells, chance.uniform(0.6, 0.9) + 0.12 * ramp(swelling, 30, 100), chance.uniform(2, 5))
     profile = profile * (present < share * ramp(swelling, 6, 40) * chance.uniform(0.35, 1.3))
-    heights = _heights(retina, field)
+    heights = retina.heights()
     room = (heights["inl"] - heights["opl"]) * chance.uniform(0.8, 1.05)
     span = room * profile * (1 - height * chance.uniform(0.2, 0.7)) * (0.4 + 0.6 * share)
     top = heights["inl"] - (room - span) * (0.25 + 0.5 * place) + stray_um[0] + place * (stray_um[1] - stray_um[0])
     return Cysts(top=top, bottom=top - span * (span > 11), brightness=fluid * (0.8 + 0.35 * turbidity))
-
-
-def _make_room_for_lone_cysts(retina: Retina, field: Field, present: Tensor) -> tuple[Tensor, Tensor]:
-    """A cluster of up to five round cysts. Returns their spans, and their levels from the INL (0) to Henle's (1)."""
-    chance, count = field.chance, 5
-    radius = chance.log_uniform(0.04, 0.3) * chance.log_uniform(0.5, 1.3, count=count)
-    order = torch.arange(count, device=radius.device)
-    x = chance.normal(0.9) + (2 * radius).cumsum(2) * chance.uniform(0.9, 1.7) - radius - 0.4
-    y = field.focus_y + radius * chance.normal(0.4, count=count)
-    distance = field.distance_from(x, y, radius)
-    height = (18 + radius * chance.log_uniform(130, 850) * chance.uniform(0.7, 1.2, count=count)).clamp(max=260)
-    height = height * present * (order < chance.uniform(0.5, count))
-    level = (chance.uniform(-0.4, 1.7) + chance.normal(0.25, count=count)).clamp(0, 1)
-    room = height * bell(distance * radius, 1.2 * radius + 0.1) * chance.uniform(0.55, 0.95)
-    for band, share in (("inl", 1 - level), ("henle", level)):
-        retina.thickness[band] = retina.thickness[band] + (room * share).square().square().sum(2, keepdim=True) ** 0.25
-    # A cyst in Henle's layer presses the OPL into the INL, and so hardly raises the surface.
-    pressed = (room * level).amax(2, keepdim=True) * chance.uniform(0, 0.7)
-    for band in ("inl", "ipl"):
-        retina.thickness[band] = retina.thickness[band] - (pressed / 2).minimum(0.45 * retina.thickness[band])
-    retina.damage = retina.damage.maximum(ramp(room.amax(2, keepdim=True), 0, chance.uniform(25, 120)))
-    return height * (1 - distance.clamp(max=1) ** chance.uniform(2, 3.2)).sqrt(), level
-
-
-def _lone_cysts(retina: Retina, field: Field, span: Tensor, level: Tensor) -> Cysts:
-    chance, heights = field.chance, _heights(retina, field)
-    middle = torch.lerp(heights["inl"] + heights["opl"], heights["henle"] + heights["onl"], level) / 2
-    fluid = (
-        retina.brightness["onl"] * chance.uniform(0.04, 1.1).sqrt() * chance.uniform(0.85, 1.15, count=span.shape[2])
-    )
-    retina.shadows.append(("elm", span.amax(2, keepdim=True) / 200 * chance.uniform(-0.25, 0.2)))
-    return Cysts(
-        top=(middle + span / 2).minimum(heights["rnfl"] - 12),
-        bottom=(middle - span / 2).maximum(heights["elm"] + 8),
-        brightness=fluid.expand_as(span),
-    )

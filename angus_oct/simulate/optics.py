@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from angus_oct.simulate.chance import Chance
 from angus_oct.simulate.devices import Device
@@ -16,8 +17,8 @@ def acquire(tissue: Tensor, bruch: Tensor, field: Field, device: Device, noise: 
     chance = field.chance
     # Blurring the brightness, not the intensity, keeps each surface at half the height of its edge, as a device has it.
     signal = blur(tissue, chance.uniform(0.005, 0.011) / field.lateral_mm, device.resolution_um / field.axial_um)
-    mirrored = chance.happens(device.mirror) * chance.uniform(0.25, 0.6) * (field.rows > bruch + 250 / field.axial_um)
-    signal = signal.maximum(signal.flip(2).mul_(mirrored))
+    mirrored = chance.happens(device.mirror) * chance.uniform(0.3, 0.75) * (field.rows > bruch + 250 / field.axial_um)
+    signal = signal.maximum(F.avg_pool1d(signal, 9, 1, 4).flip(2).mul_(mirrored))
     signal.mul_(_illumination(field, device))
     fall_off = (0.45 - field.rows / field.depth) * device.uneven * chance.uniform(0, 0.6)
     signal.mul_(fall_off.exp())

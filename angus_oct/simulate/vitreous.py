@@ -38,7 +38,7 @@ def _hyaloid(surface: Tensor, field: Field) -> Tensor:
 
 
 def _opacities(field: Field, textures: Textures) -> Tensor:
-    """Clouds of blood or floaters, curling strands, and the streaks that a bright retina echoes near the frame's top."""
+    """Clouds of blood or floaters, curling strands, and the streaky echo of a bright retina."""
     chance = field.chance
     billows = field.texture(0.7, 260)
     lumps = textures.coarse.mul(chance.uniform(0.1, 0.8)).addcmul_(textures.fine, chance.uniform(0.1, 0.6))

@@ -65,7 +65,8 @@ def test_another_vendor_shows_the_same_eye(mixed, vendor):
     other = simulate_volume(seed=0, vendor=vendor, shape=(128, 200, 49))
     for name in ("irf", "srf", "ped"):
         assert other.volumes_nl[name] == pytest.approx(mixed.volumes_nl[name], rel=0.1)
-    assert other.scan.float().median() > mixed.scan.float().median()
+    # Only a Spectralis subtracts its noise floor, which leaves black pixels.
+    assert (mixed.scan == 0).float().mean() > 10 * (other.scan == 0).float().mean()
 
 
 @pytest.mark.parametrize("seed", range(3))
