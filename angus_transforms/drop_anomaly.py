@@ -25,7 +25,7 @@ class DropAnomaly(Transform):
 
     def __call__(self, data: NdarrayOrTensor) -> torch.Tensor:
         labels = plain(data)
-        return with_meta(labels.masked_fill(labels == self.num_classes + 1, 0), data)
+        return with_meta(labels * (labels != self.num_classes + 1), data)
 
 
 class DropAnomalyd(EachKey):

@@ -16,7 +16,7 @@ def merge_anomaly(labels: torch.Tensor, anomaly: torch.Tensor, num_classes: int)
     if labels.shape != anomaly.shape:
         raise ValueError(f"an anomaly map of {tuple(anomaly.shape)} does not fit labels of {tuple(labels.shape)}")
     labels = labels.to(torch.promote_types(labels.dtype, torch.uint8 if num_classes < 255 else torch.int32))
-    return labels.masked_fill((labels == 0) & (anomaly != 0), num_classes + 1)
+    return torch.where((labels == 0) & (anomaly != 0), num_classes + 1, labels)
 
 
 class MergeAnomaly(Transform):
@@ -37,7 +37,7 @@ class MergeAnomaly(Transform):
 
     def __call__(self, data: NdarrayOrTensor, anomaly: NdarrayOrTensor) -> torch.Tensor:  # type: ignore[override]
         labels = plain(data)
-        if (highest := labels.max().item()) > self.num_classes:
+        if (highest := labels.amax().item()) > self.num_classes:
             raise ValueError(f"the labels hold the value {highest}, but num_classes is {self.num_classes}")
         return with_meta(merge_anomaly(labels, plain(anomaly).to(labels.device), self.num_classes), data)
 
