@@ -68,12 +68,11 @@ class AnoDDPM(nn.Module):
 
     def window(self, band: Band, columns: slice = slice(None)) -> torch.Tensor:
         """(2, *size): the image in [-1, 1], and the retina's mask."""
-        # The range is wider than the tissue's, whose speckle would otherwise be clipped.
-        channels = torch.stack([1.5 * band.pixels - 0.75, band.retina])[:, columns]
+        channels = torch.stack([band.pixels, band.retina])[:, columns]
         channels = F.pad(channels, (self.depth - channels.shape[-1], 0))
-        above = slice(0, max(0, self.depth - band.retina.shape[-1]))
-        channels[0, :, above] = -1
-        return F.interpolate(channels[None], self.size, mode="bilinear", antialias=True)[0].clamp(-1, 1)
+        image, retina = F.interpolate(channels[None], self.size, mode="bilinear", antialias=True)[0]
+        # Tissue stays clear of ±1, where the scheduler clips. What surrounds it is no part of the task.
+        return torch.stack([torch.lerp(image.new_tensor(-1), 1.5 * image - 0.75, retina).clamp(-1, 1), retina])
 
     def random_windows(self, band: Band, count: int) -> torch.Tensor:
         """Windows to train on: parts of the band's width, half of them mirrored."""

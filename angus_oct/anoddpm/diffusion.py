@@ -15,7 +15,7 @@ class SimplexScheduler(DDPMScheduler):
     def step_to(
         self, earlier: int, *, timestep: int, sample: torch.Tensor, predicted_noise: torch.Tensor, noise: torch.Tensor
     ) -> torch.Tensor:
-        """Draw the sample at step `earlier` from the one at `timestep` (Ho et al. 2020, equation 7). -1 is the image."""
+        """Draw the sample at step `earlier` from the posterior, given the one at `timestep`. Step -1 is the image."""
         now = float(self.alphas_cumprod[timestep])
         then = float(self.alphas_cumprod[earlier]) if earlier >= 0 else 1.0
         beta = 1 - now / then

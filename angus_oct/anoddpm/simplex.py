@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 
@@ -27,15 +28,16 @@ class SimplexNoise:
     def __call__(
         self, count: int, size: Sequence[int], *, device: torch.device, generator: torch.Generator | None = None
     ) -> torch.Tensor:
-        """(count, 1, *size) independent images. A generator must be the CPU's, and gives the same on any device."""
+        """(count, 1, *size) independent images. A CPU's generator gives the same ones on any device."""
+        random = partial(torch.rand, generator=generator, device=generator.device if generator else device)
         pixels = torch.cartesian_prod(*(torch.arange(side, device=device) for side in size))
         noise = torch.zeros(count, len(pixels), device=device)
         for octave in range(self.octaves):
             frequency = 2**octave / self.period
             # The noise is 0 on the lattice's corners, so these must not stay in one place.
-            points = pixels * frequency + torch.rand(2, generator=generator).to(device)
+            points = pixels * frequency + random(2).to(device)
             side = math.ceil((max(size) * frequency + 1) * (1 + 2 * SKEW)) + 2
-            angles = torch.rand(count, side * side, generator=generator).to(device) * (2 * math.pi)
+            angles = random(count, side * side).to(device) * (2 * math.pi)
             noise += self.persistence**octave * _octave(points, angles, side)
         return noise.view(count, 1, *size)
 

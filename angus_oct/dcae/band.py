@@ -49,7 +49,8 @@ class Band:
         # An empty border or the optic disc would make its healthy neighbours look unusual.
         columns = torch.arange(len(bscan), device=bscan.device)
         pixels = pixels[found[(columns[:, None] - found).abs().argmin(1)]]
-        smooth = F.avg_pool2d(pixels[None], SPECKLE_BOX, 1, [side // 2 for side in SPECKLE_BOX])[0]
+        padding = [side // 2 for side in SPECKLE_BOX]
+        smooth = F.avg_pool2d(pixels[None], SPECKLE_BOX, 1, padding, count_include_pad=False)[0]
         dark, bright = smooth[mask].quantile(pixels.new_tensor(DARK_AND_BRIGHT))
         pixels = (pixels - dark) / (bright - dark).clamp_min(LEAST_CONTRAST)
         return cls(pixels=pixels, retina=mask, shifts=shifts, depth=depth)

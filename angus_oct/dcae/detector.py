@@ -41,7 +41,7 @@ class Superpixels:
 
 
 class DCAE(nn.Module):
-    """Maps B-scans (batch, 1, lateral, axial) to two channels: the 0/1 anomaly map, and a score that is 0.5 at its edge.
+    """Maps B-scans (batch, 1, lateral, axial) to two channels: the 0/1 anomaly map and the score, cut at 0.5.
 
     Args:
         superpixel: the side of an average superpixel, in pixels.
@@ -78,7 +78,15 @@ class DCAE(nn.Module):
         distances = self.svm(features)
         return Superpixels(numbers=numbers, centres=centres, features=features - self.svm.origin, distances=distances)
 
-    def fit(self, *, healthy: HealthySamples, limit: int, fit_features: Callable[[Any, Any], None], nu: float) -> None:
+    def fit(
+        self,
+        *,
+        healthy: HealthySamples,
+        limit: int,
+        fit_features: Callable[[Any, torch.Tensor], None],
+        nu: float,
+        healthy_share: float | None,
+    ) -> None:
         """Finish the features and fit the SVM, on at most `limit` healthy pairs.
 
         The SVM's origin is a dark, featureless patch: what has lost the retina's layers and brightness lies that way.
@@ -86,7 +94,7 @@ class DCAE(nn.Module):
         pairs = healthy.pool[:limit]
         fit_features(self.features.eval(), pairs)
         origin = in_batches(self.features, torch.zeros_like(pairs[:1]))[0]
-        self.svm.fit(in_batches(self.features, pairs), origin=origin, nu=nu)
+        self.svm.fit(in_batches(self.features, pairs), origin=origin, nu=nu, healthy_share=healthy_share)
 
     def _mark(self, band: Band) -> torch.Tensor:
         superpixels = self.describe(band)

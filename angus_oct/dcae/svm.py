@@ -24,19 +24,29 @@ class OneClassSVM(Fitted):
     def __init__(self) -> None:
         super().__init__("origin", "normal", "offset")
 
-    def fit(self, features: torch.Tensor, *, origin: torch.Tensor, nu: float) -> None:
+    def fit(
+        self, features: torch.Tensor, *, origin: torch.Tensor, nu: float, healthy_share: float | None = None
+    ) -> None:
+        """Fit the plane. With `healthy_share`, it is then moved parallel to itself until that share lies beyond it."""
         from sklearn.linear_model import SGDOneClassSVM
 
-        if not 0 < nu < 1:
-            raise InputError(f"nu must lie between 0 and 1, not {nu}")
-        points = (features - origin).cpu().double()
-        points /= points.norm(dim=1).mean()
-        epochs = math.ceil(UPDATES / len(points))
-        solver = SGDOneClassSVM(nu=nu, learning_rate="constant", eta0=0.01, max_iter=epochs, tol=None, random_state=0)
-        normal = torch.from_numpy(solver.set_params(average=UPDATES // 2).fit(points.numpy()).coef_).to(features)
         # At the optimum exactly ν of the points lie beyond the plane, which the solver only approaches.
-        heights = (features - origin) @ normal
-        self.store(origin=origin, normal=normal / heights.std(), offset=heights.quantile(nu) / heights.std())
+        share = nu if healthy_share is None else healthy_share
+        if not (0 < nu < 1 and 0 < share < 1):
+            raise InputError(f"nu and healthy_share must lie between 0 and 1, not {nu} and {healthy_share}")
+        points = features - origin
+        solver = SGDOneClassSVM(
+            nu=nu,
+            learning_rate="constant",
+            eta0=0.01,
+            average=UPDATES // 2,
+            max_iter=math.ceil(UPDATES / len(points)),
+            tol=None,
+            random_state=0,
+        ).fit((points / points.norm(dim=1).mean()).cpu().double().numpy())
+        normal = torch.from_numpy(solver.coef_).to(points)
+        normal /= (points @ normal).std()
+        self.store(origin=origin, normal=normal, offset=(points @ normal).quantile(share))
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         """The distance beyond the plane, in standard deviations of the healthy features. Positive is anomalous."""
