@@ -19,7 +19,7 @@ MLFLOW_CONFIGS: Any = DEFAULT_MLFLOW_SETTINGS["configs"]
 WORKFLOW_IDS = {"_meta_", "imports", "initialize", "run", "finalize", *MLFLOW_CONFIGS}
 
 
-def _caller(kind: type[T]) -> T | None:
+def find_caller(kind: type[T]) -> T | None:
     # MONAI hands a config's expressions nothing but resolved values, so the call stack is the only way to the parser.
     frame = inspect.currentframe()
     while frame and not isinstance(frame.f_locals.get("self"), kind):
@@ -29,7 +29,7 @@ def _caller(kind: type[T]) -> T | None:
 
 def running_config() -> dict[str, Any]:
     """The unresolved config that is being evaluated, with its overlays and overrides."""
-    parser = _caller(ConfigParser)
+    parser = find_caller(ConfigParser)
     if parser is None:
         raise RuntimeError("this component works only inside a bundle's config")
     return parser.get()
@@ -37,7 +37,7 @@ def running_config() -> dict[str, Any]:
 
 def own_folder() -> str:
     """The bundle that the running config belongs to, whatever the working directory."""
-    workflow = _caller(ConfigWorkflow)
+    workflow = find_caller(ConfigWorkflow)
     if workflow is None:
         raise InputError("set bundle_root to the bundle's folder")
     return str(workflow.config_root_path.resolve().parent)

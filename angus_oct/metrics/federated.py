@@ -5,7 +5,7 @@ from typing import Any
 
 from monai.bundle import ConfigParser
 
-from angus_oct.engine.running_config import _caller
+from angus_oct.engine.running_config import find_caller
 
 MODEL_IDS = ("network", "labels", "multiple", "model_spacing", "spacing")
 
@@ -14,7 +14,7 @@ def federated_training() -> ConfigParser | None:
     """The training config of the federated client that is setting up this evaluation, if one is."""
     from monai.fl.client import MonaiAlgo
 
-    client = _caller(MonaiAlgo)
+    client = find_caller(MonaiAlgo)
     return getattr(client.train_workflow, "parser", None) if client else None
 
 

@@ -10,12 +10,16 @@ from angus_oct.networks.bayesian_unet import BayesianUNet
 from angus_oct.networks.retina import RetinaFinder, between
 from angus_transforms import close_mask, majority_ray_cast, open_mask, remove_small_components, shift_columns
 
+EDGE_ROWS = 4  # this near the retina's edges, the two networks may differ in a healthy eye too
+
 
 class WeakAnD(nn.Module):
     """Maps B-scans (batch, 1, lateral, axial) to two channels: the 0/1 anomaly map and the score.
 
     Args:
         passes: Monte Carlo samples.
+        no_layer: the weight in the score of finding no layer inside the retina. A large cyst is confidently taken for
+            vitreous, so the variance alone forms only a ring around it.
         smoothing: (lateral, axial) box over which the coarse score is averaged. It dims the thin lines of doubt along
             healthy layer borders. Both sides are odd.
         margin: rows beyond the retina that may still be marked. `None` allows the whole B-scan.
@@ -32,6 +36,7 @@ class WeakAnD(nn.Module):
         layers: BayesianUNet,
         retina: RetinaFinder,
         passes: int,
+        no_layer: float,
         smoothing: Sequence[int],
         margin: int | None,
         min_size: int,
@@ -42,7 +47,7 @@ class WeakAnD(nn.Module):
     ) -> None:
         super().__init__()
         self.layers, self.retina = layers, retina
-        self.passes, self.smoothing, self.margin = passes, tuple(smoothing), margin
+        self.passes, self.no_layer, self.smoothing, self.margin = passes, no_layer, tuple(smoothing), margin
         self.min_size, self.votes, self.closing, self.opening = min_size, votes, closing, opening
         self.register_buffer("threshold", torch.tensor(threshold))
 
@@ -52,12 +57,14 @@ class WeakAnD(nn.Module):
 
     def score(self, bscans: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The uncertainty, and the row of Bruch's membrane in each column."""
-        _, variance = self.layers.sample(bscans, self.passes)
+        logits, variance = self.layers.sample(bscans, self.passes)
+        (top, bottom), depth = self.retina.bounds(bscans), bscans.shape[-1]
+        inside = F.interpolate(between(top + EDGE_ROWS, bottom - EDGE_ROWS, depth).float(), variance.shape[2:])
+        doubt = variance + self.no_layer * inside * logits.softmax(1)[:, :1]
         padding = [side // 2 for side in self.smoothing]
-        score = self.layers.to_input_size(F.avg_pool2d(variance, self.smoothing, 1, padding)).float()
-        top, bottom = self.retina.bounds(bscans)
+        score = self.layers.to_input_size(F.avg_pool2d(doubt, self.smoothing, 1, padding)).float()
         if self.margin is not None:
-            score = score * between(top - self.margin, bottom + self.margin, score.shape[-1])
+            score = score * between(top - self.margin, bottom + self.margin, depth)
         return score, bottom
 
     def mark(self, score: torch.Tensor, bottom: torch.Tensor, threshold: torch.Tensor | float) -> torch.Tensor:

@@ -19,7 +19,7 @@ from angus_oct.pipeline.predictor import Predictor
 from angus_oct.report import write_csv
 from angus_oct.simulate import simulate_bscans
 
-STEPS = {"retina": 3000, "weakand": 3000, "teacher": 8000, "angus": 3000}
+STEPS = {"retina": 2500, "weakand": 2500, "teacher": 6000, "angus": 2000}
 
 # Kermany's scans carry a diagnosis and no mask. A model's label is kept only where the diagnosis allows the lesion.
 POSSIBLE_LESIONS = {"NORMAL": (), "DME": ("irf", "srf"), "CNV": ("irf", "srf", "ped"), "DRUSEN": ("ped",)}
