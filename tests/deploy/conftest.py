@@ -15,7 +15,7 @@ STUDY = "1.2.826.0.1.3680043.8.498.1"
 
 
 def write_eye(path, *, laterality, seed):
-    scan = simulate_volume(seed=seed, shape=(200, 330, 3), spacing=(0.0117, 0.0039, 0.1), laterality=laterality).scan
+    scan = simulate_volume(seed=seed, shape=(256, 496, 2), spacing=(0.0234, 0.0039, 0.1), laterality=laterality).scan
     info = replace(ScanInfo.of(scan), patient_key="P1", acquired="2024-03-01T10:00:00")
     write_scan(path.with_suffix(".dcm"), info.attach(scan))
     dataset = pydicom.dcmread(path.with_suffix(".dcm"))

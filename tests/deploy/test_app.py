@@ -77,10 +77,10 @@ def test_a_folder_of_other_results_is_refused(study, tmp_path, caplog):
 
 def test_the_config_file_holds_the_settings(study, tmp_path, caplog):
     template, config = (Path(app.__file__).parent / "app.yaml").read_text(), tmp_path / "app.yaml"
-    config.write_text(template.replace("grid_centre: fovea", "grid_centre: scan\n  spacing: [0.0117, 0.0039, 0.1]"))
+    config.write_text(template.replace("grid_centre: fovea", "grid_centre: scan\n  spacing: [0.0234, 0.0039, 0.1]"))
     assert run_app("-i", study / "series", "-o", tmp_path / "out", "--config", config) == 0
     recipe = json.loads((tmp_path / "out" / "left" / "result.json").read_bytes())["recipe"]
-    assert (recipe["grid_centre"], recipe["spacing"]) == ("scan", [0.0117, 0.0039, 0.1])
+    assert (recipe["grid_centre"], recipe["spacing"]) == ("scan", [0.0234, 0.0039, 0.1])
 
     config.write_text(template.replace("grid_centre", "grid_center"))
     assert run_app("-i", study / "series", "-o", tmp_path / "out", "--config", config) == 1

@@ -3,7 +3,7 @@ import pytest
 from angus_oct.io import write_scan
 from angus_oct.simulate import simulate_volume, write_simulated_dataset
 
-SMALL = {"shape": (150, 300, 2), "spacing": (0.0117, 0.0039, 0.1)}
+SMALL = {"shape": (256, 496, 1), "spacing": (0.0234, 0.0039, 0.1)}
 QUICK = {"crop": [64, 64], "batch_size": 2, "bfloat16": False, "device": "cpu"}
 
 
@@ -15,8 +15,8 @@ def dataset(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def scan():
-    """With half the models' axial spacing, so that it has to be resampled."""
-    return simulate_volume(seed=1, shape=(210, 700, 3), spacing=(0.0117, 0.00195, 0.1)).scan
+    """With other spacings than the models', so that it has to be resampled."""
+    return simulate_volume(seed=1, shape=(300, 900, 2), spacing=(0.02, 0.00195, 0.1)).scan
 
 
 @pytest.fixture(scope="session")

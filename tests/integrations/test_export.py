@@ -171,7 +171,7 @@ def test_the_networks_describe_themselves(own_export):
 
 
 def test_the_guides_example_finds_the_same_lesions(shipped_export, monkeypatch):
-    scan = angus_oct.simulate_volume(seed=1, shape=(300, 400, 1), spacing=(0.0117, 0.0039, 0.1)).scan
+    scan = angus_oct.simulate_volume(seed=1, shape=(512, 496, 1)).scan
     example = {}
     monkeypatch.chdir(shipped_export / "angus")
     exec(re.search("```python(.*?)```", Path("docs/portable.md").read_text("utf-8"), re.DOTALL)[1], example)
