@@ -119,7 +119,7 @@ def spacing(bench: Bench) -> dict[str, Any]:
     """Fluid in a real volume whose B-scans are resampled to other vendors' pixels, over that in the original."""
     scan = read_scan(bench.data / "duke-dme" / "volume_s01", spacing=DUKE_SPACING_MM)
     original = nanolitres(bench.segment(scan)["fluid"], scan)
-    results = {"original_nl": original}
+    results: dict[str, float | None] = {"original_nl": original}
     for vendor in ("cirrus", "topcon"):
         extent = np.multiply(scan.shape[1:3], DUKE_SPACING_MM[:2])
         size = (extent / VENDORS[vendor].spacing_mm[:2]).round().astype(int)
@@ -127,7 +127,8 @@ def spacing(bench: Bench) -> dict[str, Any]:
         lateral_mm, axial_mm = (extent / size).tolist()
         info = replace(ScanInfo.of(scan), spacing_mm=(lateral_mm, axial_mm, DUKE_SPACING_MM[2]))
         resampled = info.attach(bscans.round().byte().permute(1, 2, 3, 0))
-        results[f"{vendor}_ratio"] = nanolitres(bench.segment(resampled)["fluid"], resampled) / max(original, 1e-9)
+        found = nanolitres(bench.segment(resampled)["fluid"], resampled)
+        results[f"{vendor}_ratio"] = found / original if original else None
     return results
 
 
