@@ -190,10 +190,10 @@ def anomaly(bench: Bench) -> dict[str, Any]:
         pixels += marked.numel()
         bench.draw(f"anomaly-{name}", scan, marked, *graded)
     heyex_marked = {}
-    for name, scan in bench.heyex_volumes().items():
-        marked = predictor(scan).as_tensor()[:1] > 0
+    for name, volume in bench.heyex_volumes().items():
+        marked = predictor(volume).as_tensor()[:1] > 0
         heyex_marked[name] = float(marked.float().mean())
-        bench.draw(f"anomaly-{name}", scan, marked)
+        bench.draw(f"anomaly-{name}", volume, marked)
     return {
         "duke_fluid_covered": dict(zip(("grader1", "grader2"), counts[:, 2] / counts[:, 1], strict=True)),
         "duke_marked": counts[0, 0] / pixels,

@@ -52,7 +52,6 @@ def write_simulated_dataset(
     if first.exists():
         raise InputError(f"{first} already exists. Choose another folder, so that no dataset is overwritten.")
 
-    values = torch.tensor([0, *(classes.index(name) + 1 if name in classes else 0 for name in LESION_NAMES)]).byte()
     rows = []
     for index in range(patients):
         volume = simulate_volume(
@@ -64,7 +63,10 @@ def write_simulated_dataset(
             laterality="L" if index % 2 else "R",
             device=device,
         )
-        labels = values[volume.lesions.as_tensor().int()]
+        lesions = volume.lesions.as_tensor()
+        labels = torch.zeros_like(lesions)
+        for value, name in enumerate(classes, 1):
+            labels.masked_fill_(lesions == LESION_NAMES.index(name) + 1, value)
         if layout == "retouch":
             _write_retouch(folder / f"TRAIN{index + 1:03}", volume, labels)
         else:
