@@ -125,11 +125,11 @@ def vendor_files(args: Namespace) -> Iterator[Row]:
 
 
 def other_commands(args: Namespace) -> Iterator[Row]:
-    """Trainings take two steps on three small volumes, so these show what a command costs besides its steps."""
-    folder, tiny = new_folder(args), {"patients": 3, "shape": (512, 496, 2), "seed": 0}
-    dataset = write_simulated_dataset(folder / "dataset", **tiny)
-    healthy = write_simulated_dataset(folder / "healthy", healthy=True, **tiny).with_name("images")
-    training, visits = ("--classes", "irf", "srf", "ped", "--steps", 2), [folder / "first", folder / "second"]
+    """Trainings take two steps on six small volumes, so these show what a command costs besides its steps."""
+    folder, simulate = new_folder(args), partial(write_simulated_dataset, patients=6, shape=(512, 496, 3), seed=0)
+    dataset = simulate(folder / "dataset")
+    healthy = simulate(folder / "healthy", healthy=True).with_name("images")
+    training, visits = ("--classes", "fluid=1+2+3", "--steps", 2), [folder / "first", folder / "second"]
     job, (source,) = SegmentJob(device="cpu"), find_scans(folder_of("spectralis", args.scratch))
     for visit in visits:
         visit.mkdir()
@@ -141,7 +141,7 @@ def other_commands(args: Namespace) -> Iterator[Row]:
         "train": (dataset, *training),
         "train-anomaly": (healthy, "--steps", 2),
         "evaluate": (dataset,),
-        "experiment": ("guidance", dataset, *training, "--seeds", 1, "--folds", 3),
+        "experiment": ("guidance", dataset, *training, "--seeds", 1, "--folds", 2),
         "categories": (folder_of("bscan", args.scratch), "--count", 2),
         "export": (),
     }.items():

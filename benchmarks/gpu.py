@@ -5,7 +5,7 @@ The `paper` networks are untrained, as their time does not depend on training. `
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import torch
@@ -34,7 +34,7 @@ def volume(device: str, toy: bool) -> MetaTensor:
 
 @cache
 def dataset(scratch: Path, device: str) -> Path:
-    return write_simulated_dataset(scratch / "dataset", patients=3, shape=(512, 496, 4), seed=0, device=device)
+    return write_simulated_dataset(scratch / "dataset", patients=3, shape=(512, 496, 9), seed=0, device=device)
 
 
 def inference(args: Namespace) -> Iterator[Row]:
@@ -109,9 +109,7 @@ def paper_maps(args: Namespace) -> Iterator[Row]:
         factor = scan.shape[-1] / len(bscans) * weakand["passes"] / passes
         with torch.backends.cudnn.flags(enabled=True, allow_tf32=tf32):
             plain_uncertainty(network, bscans, 2)
-            theirs = time_call(
-                lambda passes=passes: plain_uncertainty(network, bscans, passes), repeats=1, warm_up=0, factor=factor
-            )
+            theirs = time_call(partial(plain_uncertainty, network, bscans, passes), repeats=1, warm_up=0, factor=factor)
         yield versus(job, ours, f"{peer}, from {passes} passes on {len(bscans)} B-scans", theirs)
 
 

@@ -22,6 +22,7 @@ TITLES = {
     "10": "10 B-scan files",
     "100": "100 B-scan files",
 }
+FIELD_MM = 6.0
 SIMULATED_BSCANS = 16  # longer volumes repeat them, which saves most of the simulation's time
 
 
@@ -32,8 +33,8 @@ def scan_of(size: str) -> MetaTensor:
     info, simulated = ScanInfo.of(scan), scan.shape[-1]
     if count == simulated:
         return scan
-    lateral, axial, between = info.spacing_mm
-    step = between * simulated / count
+    lateral, axial, _ = info.spacing_mm
+    step = FIELD_MM / count
     info = replace(info, spacing_mm=(lateral, axial, step), positions_mm=tuple(step * index for index in range(count)))
     bscans = scan.as_tensor().permute(0, 3, 2, 1)[:, [index * simulated // count for index in range(count)]]
     return info.attach(bscans.permute(0, 3, 2, 1))

@@ -33,7 +33,7 @@ sys.exit(status)
 class Figure:
     value: float
     unit: str = "s"
-    peak_gb: float | None = None
+    peak_gb: float = 0.0
 
     def __str__(self) -> str:
         value, unit = (1000 * self.value, "ms") if self.unit == "s" and self.value < 0.1 else (self.value, self.unit)
@@ -99,7 +99,8 @@ def run_parts(parser: argparse.ArgumentParser, *functions: Part) -> None:
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts), help="(default: all)")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
     args = parser.parse_args()
-    machine, rows, failed, columns = hardware(args.device), [], [], []
+    machine, rows, failed = hardware(args.device), [], []
+    columns: list[str] = []
     print(machine, flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         args.scratch = Path(scratch)

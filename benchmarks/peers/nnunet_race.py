@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from ignite.engine import Engine, Events
+from ignite.engine import Events
+from monai.engines import SupervisedTrainer
 from PIL import Image
 
 from angus_oct.io import read_dataset, read_scan, split_dataset
@@ -46,9 +47,9 @@ def run_ours(args: Namespace, split: dict[str, list[dict]], marks: Sequence[floa
     folder, common = new_folder(args), {"device": args.device, "spacing": DUKE_SPACING}
     job, started = AnomalyJob(map_only=True, **common), time.monotonic()
     run_cohort([item["image"] for item in split["train"]], folder / "maps", job)
-    history = []
+    history: list[tuple[float, int, dict]] = []
 
-    def keep(trainer: Engine) -> None:
+    def keep(trainer: SupervisedTrainer) -> None:
         if len(history) < len(marks) - 1 and (seconds := time.monotonic() - started) >= marks[len(history)]:
             history.append((seconds, trainer.state.iteration, copy.deepcopy(trainer.network.state_dict())))
 
@@ -76,7 +77,7 @@ def race(args: Namespace) -> Iterator[Row]:
         split = split_dataset(read_dataset(args.duke / "scans.csv", ["fluid"]), fold=fold)
         split["test"].sort(key=lambda item: item["image"].path.name)
         truth = np.array([Image.open(item["label"]) for item in split["test"]]) == 1
-        curves = {}
+        curves: dict[str, list[tuple[float, Figure]]] = {}
         for model in ("nnU-Net", "angus-oct"):
             history = run_nnunet(args, split, marks) if model == "nnU-Net" else run_ours(args, split, marks, fold)
             curves[model] = []

@@ -20,7 +20,7 @@ from nnunetv2.training.nnUNetTrainer.nnUNetTrainer import nnUNetTrainer
 
 
 def plan(device: torch.device) -> nnUNetTrainer:
-    processes = min(4, os.cpu_count())
+    processes = min(4, len(os.sched_getaffinity(0)))
     extract_fingerprints([1], num_processes=processes)
     plan_experiments([1])
     preprocess([1], configurations=["2d"], num_processes=[processes])
