@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from angus_oct import __version__
+from angus_oct.cli.startup import load_libraries
 from angus_oct.errors import InputError
 
 COMMANDS = (
@@ -44,6 +45,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv, argparse.Namespace(started=time.monotonic()))
     from angus_oct.cli.console import console
 
+    if argv is None:  # a caller in Python keeps its own imports and collector
+        load_libraries()
     try:
         with console():
             return args.run(args)

@@ -24,10 +24,10 @@ class RestoreOutputsd(MapTransform):
         return {**data, **{key: self._restore(data[key], data[self.like_key]) for key in self.key_iterator(data)}}
 
     def _restore(self, prediction: torch.Tensor, like: Any) -> torch.Tensor:
-        channels = [
-            ResampleLike(mode="label" if dtype == "uint8" else "bilinear")(channel.to(getattr(torch, dtype)), like)
-            for channel, dtype in zip(prediction.as_subclass(torch.Tensor).split(1), self.dtypes, strict=True)
-        ]
-        # Stacked B-scan by B-scan, as readers and writers lay volumes out.
-        stacked = torch.cat([channel.as_subclass(torch.Tensor).permute(0, 3, 2, 1) for channel in channels])
-        return type(like)(stacked.permute(0, 3, 2, 1)).copy_meta_from(channels[0])
+        # Labels overwrite their channel of the result: joining separate channels would hold the volume twice.
+        restored = ResampleLike(mode="bilinear")(prediction, like)
+        channels = (tensor.as_subclass(torch.Tensor).split(1) for tensor in (prediction, restored))
+        for source, target, dtype in zip(*channels, self.dtypes, strict=True):
+            if dtype == "uint8":
+                target.copy_(ResampleLike(mode="label")(source.byte(), like).as_subclass(torch.Tensor))
+        return restored

@@ -15,7 +15,7 @@ from angus_oct.engine.devices import mixed_precision
 from angus_oct.engine.folding import folded
 
 # A CPU is fastest when the activations fit its cache, and a GPU when it gets much work at once.
-CPU_BATCH_PIXELS, GPU_BATCH_PIXELS = 2**18, 2**24
+CPU_BATCH_PIXELS, GPU_BATCH_PIXELS = 2**19, 2**24
 
 
 class BScanInferer(Inferer):

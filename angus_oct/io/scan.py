@@ -59,14 +59,20 @@ class ScanInfo:
         fields.update({key: tuple(value) for key, value in fields.items() if isinstance(value, list)})
         return cls(**fields)
 
+    @property
+    def affine(self) -> np.ndarray:
+        """From indices to a viewer's RAS space. An unknown spacing stands as 1, a pixel size that no OCT has."""
+        affine = np.eye(4)
+        if self.placement:
+            affine[:3] = np.reshape(self.placement, (3, 4))
+        affine[:3, :3] *= [mm or 1 for mm in self.spacing_mm]
+        return affine
+
     def warn(self, *messages: str) -> Self:
         return replace(self, warnings=(*self.warnings, *messages))
 
     def attach(self, pixels: np.ndarray | torch.Tensor) -> MetaTensor:
-        """Make a scan of (1, lateral, axial, B-scan) pixels, without copying them.
-
-        An unknown spacing stands as 1 in the affine, a pixel size that no OCT has.
-        """
-        affine = torch.diag(torch.tensor([*(mm or 1.0 for mm in self.spacing_mm), 1.0], dtype=torch.float64))
+        """Make a scan of (1, lateral, axial, B-scan) pixels, without copying them."""
+        affine = torch.from_numpy(self.affine)
         meta = {INFO_KEY: json.dumps(asdict(self)), "filename_or_obj": self.source or self.name}
         return MetaTensor(torch.as_tensor(pixels).as_subclass(torch.Tensor), affine=affine, meta=meta)

@@ -8,7 +8,7 @@ import numpy as np
 from angus_oct.errors import InputError
 from angus_oct.io.formats import note
 from angus_oct.io.formats.pixels import to_grey
-from angus_oct.io.formats.placement import placement_of, ras_affine
+from angus_oct.io.formats.placement import placement_of
 from angus_oct.io.header import Header, three_axes
 from angus_oct.io.scan import ScanInfo
 from angus_oct.io.source import ScanSource
@@ -63,7 +63,7 @@ def write(path: Path, pixels: np.ndarray, info: ScanInfo) -> None:
     image = SimpleITK.GetImageFromArray(pixels)
     image.SetSpacing([mm or UNSET for mm in info.spacing_mm])
     if info.placement:
-        affine = LPS_TO_RAS @ ras_affine(info)
+        affine = LPS_TO_RAS @ info.affine
         image.SetDirection((affine[:3, :3] / image.GetSpacing()).ravel().tolist())
         image.SetOrigin(affine[:3, 3].tolist())
     image.SetMetaData(note.KEY, note.compose(info, pixels))

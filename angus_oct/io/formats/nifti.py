@@ -9,7 +9,7 @@ from numpy.lib.recfunctions import structured_to_unstructured
 
 from angus_oct.io.formats import note
 from angus_oct.io.formats.pixels import to_grey
-from angus_oct.io.formats.placement import placement_of, ras_affine
+from angus_oct.io.formats.placement import placement_of
 from angus_oct.io.header import Header, three_axes
 from angus_oct.io.scan import ScanInfo
 from angus_oct.io.source import ScanSource
@@ -41,7 +41,7 @@ def read(source: ScanSource) -> Header:
 
 
 def write(path: Path, pixels: np.ndarray, info: ScanInfo) -> None:
-    image = nibabel.Nifti1Image(pixels.T, ras_affine(info))
+    image = nibabel.Nifti1Image(pixels.T, info.affine)
     image.header.set_xyzt_units("mm")
     image.header.extensions.append(nibabel.nifti1.Nifti1Extension(COMMENT, note.compose(info, pixels).encode()))
     nibabel.save(image, path)

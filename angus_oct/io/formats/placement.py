@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from angus_oct.io.scan import ScanInfo
-
 
 def placement_of(ras_affine: np.ndarray) -> tuple[float, ...] | None:
     rows = ras_affine[:3].astype(float)
@@ -11,11 +9,3 @@ def placement_of(ras_affine: np.ndarray) -> tuple[float, ...] | None:
         return None
     rows[:, :3] /= np.linalg.norm(rows[:, :3], axis=0)
     return None if np.allclose(rows, np.eye(3, 4)) else tuple(rows.ravel().tolist())
-
-
-def ras_affine(info: ScanInfo) -> np.ndarray:
-    affine = np.eye(4)
-    if info.placement:
-        affine[:3] = np.reshape(info.placement, (3, 4))
-    affine[:3, :3] *= [mm or 1 for mm in info.spacing_mm]
-    return affine

@@ -1,0 +1,28 @@
+"""Halves the time that the process spends starting and exiting, which is otherwise more than a volume takes."""
+
+import atexit
+import gc
+import sys
+from importlib import import_module
+
+# MONAI imports these whenever they are installed, for features that no bundle of ours uses. They are hidden only
+# while it loads: our own code imports them later as usual.
+UNUSED_BY_MONAI = ("matplotlib", "pandas", "scipy.signal", "sklearn", "torchvision", "transformers")
+
+# glibc hands large blocks back to the system, which makes each batch fault its memory in anew. Once it has seen a
+# block freed, it keeps those up to that size, at most 32 MiB.
+LARGEST_KEPT_BLOCK = 31 * 2**20
+
+
+def load_libraries() -> None:
+    """Import torch and MONAI for a process that is ours alone."""
+    gc.disable()  # the collector would walk the libraries' million objects again and again, and find nothing
+    hidden = [name for name in UNUSED_BY_MONAI if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    import_module("monai.bundle")
+    for name in hidden:
+        del sys.modules[name]
+    gc.freeze()
+    gc.enable()
+    atexit.register(gc.freeze)
+    bytes(LARGEST_KEPT_BLOCK)
