@@ -22,7 +22,7 @@ class Band:
     """The rows of a flattened B-scan that hold the retina.
 
     Attributes:
-        pixels: (lateral, rows); 0 is as dark as the darkest tissue, and 1 as bright as the brightest.
+        pixels: (lateral, rows); 0 lies halfway between the vitreous and the darkest tissue, and 1 is the brightest.
         retina: the mask from the retina's top to its bottom, of the same shape.
         shifts: how far each column was moved down.
         depth: the rows of the whole B-scan.
@@ -46,18 +46,26 @@ class Band:
         rows = int(thickness.max()) + 2 * MARGIN
         pixels, mask = (shift_columns(image, shifts)[:, -rows:] for image in (bscan.float(), retina.bool()))
 
-        # An empty border or the optic disc would make its healthy neighbours look unusual.
+        # An empty border or the optic disc would make its neighbours look unusual, so the retina is mirrored into it.
         columns = torch.arange(len(bscan), device=bscan.device)
-        pixels = pixels[found[(columns[:, None] - found).abs().argmin(1)]]
-        padding = [side // 2 for side in SPECKLE_BOX]
-        smooth = F.avg_pool2d(pixels[None], SPECKLE_BOX, 1, padding, count_include_pad=False)[0]
-        dark, bright = smooth[mask].quantile(pixels.new_tensor(DARK_AND_BRIGHT))
-        pixels = (pixels - dark) / (bright - dark).clamp_min(LEAST_CONTRAST)
-        return cls(pixels=pixels, retina=mask, shifts=shifts, depth=depth)
+        nearest = found[(columns[:, None] - found).abs().argmin(1)]
+        pixels = pixels[nearest[(2 * nearest - columns).clamp(0, len(bscan) - 1)]]
+        return cls(pixels=_normalised(pixels, mask), retina=mask, shifts=shifts, depth=depth)
 
     def restore(self, values: torch.Tensor) -> torch.Tensor:
         """Put (..., lateral, rows) values back onto the B-scan's grid, with 0 outside the retina."""
         return shift_columns(F.pad(values * self.retina, (self.depth - self.retina.shape[-1], 0)), -self.shifts)
+
+
+def _normalised(pixels: torch.Tensor, retina: torch.Tensor) -> torch.Tensor:
+    padding = [side // 2 for side in SPECKLE_BOX]
+    smooth = F.avg_pool2d(pixels[None], SPECKLE_BOX, 1, padding, count_include_pad=False)[0]
+    darkest, bright = smooth[retina].quantile(pixels.new_tensor(DARK_AND_BRIGHT))
+    above = (retina.byte().argmax(-1, keepdim=True) - MARGIN // 2).clamp_min(0)
+    vitreous = smooth.gather(-1, above)[retina.any(-1)].median()
+    # By the darkest tissue alone, a healthy outer nuclear layer would be as dark as fluid.
+    dark = (darkest + vitreous) / 2
+    return (pixels - dark) / (bright - dark).clamp_min(LEAST_CONTRAST)
 
 
 def find_bands(finder: RetinaFinder, bscans: torch.Tensor) -> Iterator[tuple[int, Band]]:

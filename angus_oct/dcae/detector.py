@@ -59,6 +59,9 @@ class DCAE(nn.Module):
         super().__init__()
         self.features, self.retina, self.superpixel, self.dense = features, retina, superpixel, dense
         self.svm, self.categories = OneClassSVM(), Categories()
+        if isinstance(features, AutoencoderFeatures):  # `monai.bundle.load` skips tensors of another shape
+            zeros = torch.zeros(features.joint.out_features)
+            self.svm.store(origin=zeros, normal=zeros, offset=0.0)
 
     def forward(self, bscans: torch.Tensor) -> torch.Tensor:
         return map_bands(self._mark, self.retina, bscans, channels=2)

@@ -17,7 +17,10 @@ def scale_view(pixels: torch.Tensor, step: int) -> torch.Tensor:
     The patch around (x, y) is then `view[x : x + PATCH * step : step, y : y + PATCH]`.
     """
     half = PATCH // 2
-    padded = F.pad(pixels[None], (half, half, half * step, half * step), mode="replicate")
+    # Mirrored at the sides, since the outermost column is often dark and must not be repeated.
+    columns = torch.arange(-half * step, len(pixels) + half * step, device=pixels.device).abs()
+    columns = torch.minimum(columns, 2 * (len(pixels) - 1) - columns).clamp_min(0)
+    padded = F.pad(pixels[columns], (half, half), mode="replicate")[None]
     return F.avg_pool2d(padded, (step, 1), stride=1)[0]
 
 
