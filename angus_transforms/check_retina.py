@@ -1,5 +1,7 @@
 """Refusing what is no retinal OCT, where "no fluid" would be a false answer."""
 
+from itertools import islice
+
 import torch
 from monai.config import KeysCollection, NdarrayOrTensor
 from monai.transforms import Transform
@@ -12,6 +14,8 @@ from angus_transforms.quality import signal_quality
 JUDGED_BSCANS = 9
 # Crops and thumbnails show too little of a retina's traits to be held to all of them.
 SMALL_SIDE, MAX_DOUBT_WHEN_SMALL = 160, 3
+# One large lesion can fill a 3 mm scan.
+NARROW_SIDE, MAX_DOUBT_WHEN_NARROW = 320, 2
 BLANK_QUALITY = 0.15
 SWAPPED = "its axes seem swapped; expected (lateral, axial, B-scan), with the layers running from left to right"
 
@@ -41,11 +45,13 @@ class CheckRetina(Transform):
         if min(lateral, axial) < 8:
             raise NotARetinaError(f"B-scans of {lateral} x {axial} pixels are too small to show a retina.")
 
-        bscans = spread(batch, JUDGED_BSCANS).float().mean(1).cpu()
-        as_given = _doubt(bscans)
-        if as_given < (1 if min(lateral, axial) >= SMALL_SIDE else MAX_DOUBT_WHEN_SMALL):
+        bscans = spread(batch, JUDGED_BSCANS).float().mean(1)
+        limit = _max_doubt(lateral, axial)
+        retinas = (bscan for bscan in bscans if doubt(bscan.cpu()) < limit)
+        if next(islice(retinas, (len(bscans) - 1) // 3, None), None) is not None:
             return data
-        if _doubt(bscans.mT) < as_given / 5:
+        bscans = bscans.cpu()
+        if _doubt(bscans.mT) < _doubt(bscans) / 5:
             raise NotARetinaError(f"The scan shows no retina as it stands: {SWAPPED}.")
         if signal_quality(bscans[:, None]).median() < BLANK_QUALITY:
             raise NotARetinaError("The scan is blank: it holds one value, or noise alone.")
@@ -53,6 +59,12 @@ class CheckRetina(Transform):
             "The picture is not a retinal OCT B-scan: no layered band crosses it. "
             "Is it a photograph, a fundus image or a screenshot?"
         )
+
+
+def _max_doubt(lateral: int, axial: int) -> float:
+    if min(lateral, axial) < SMALL_SIDE:
+        return MAX_DOUBT_WHEN_SMALL
+    return MAX_DOUBT_WHEN_NARROW if lateral < min(NARROW_SIDE, axial) else 1
 
 
 def _doubt(bscans: torch.Tensor) -> float:

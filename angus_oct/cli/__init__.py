@@ -31,8 +31,6 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"angus-oct {__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in COMMANDS:
-        if name == "categories" and not __import__("os").path.exists(__path__[0] + "/categories.py"):  # TEMPORARY
-            continue
         command = import_module(f"angus_oct.cli.{name.replace('-', '_')}")
         text = command.__doc__ or ""
         subparser = subparsers.add_parser(name, help=text.splitlines()[0], description=text, allow_abbrev=False)

@@ -4,6 +4,7 @@ Writes each scan's map, a report, and a copy of the DCAE model that holds the ca
 """
 
 from argparse import ArgumentParser, Namespace
+from typing import cast
 
 from angus_oct.cli import options
 from angus_oct.errors import InputError
@@ -28,7 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from angus_oct.dcae import cohort
+    from angus_oct.dcae import DCAE, cohort
     from angus_oct.dcae.categories import PAPER_COUNTS
     from angus_oct.dcae.findings import sample_findings
     from angus_oct.dcae.report import write_category_report
@@ -42,30 +43,31 @@ def run(args: Namespace) -> int:
         raise InputError(f"--samples must be above 0, not {args.samples}")
     sources, reading = find_scans(args.inputs, exclude=args.output), options.pick(args, "spacing", "laterality")
     model = Predictor(find_bundle("dcae", args.model), device=args.device, overrides=cohort.CATEGORY_OUTPUT)
-    if args.keep and not len(model.network.categories):
+    network = cast(DCAE, model.network)
+    if args.keep and not len(network.categories):
         raise InputError(f"{model.bundle} holds no categories to keep; leave out --keep to fit them")
     if not args.keep:
         check_not_mixed(args.output, {source.name for source in sources}, {"kind": cohort.KIND})
         cohort.check_bundle_place(args.output / "dcae")
 
     images = cohort.readable_images(model, sources, reading)
-    findings = sample_findings(model.network, images, per_scan=-(-args.samples // len(sources)), seed=args.seed)
+    findings = sample_findings(network, images, per_scan=-(-args.samples // len(sources)), seed=args.seed)
     if not args.keep:
-        model.network.categories.fit(
+        network.categories.fit(
             findings.features, counts=[args.count] if args.count else PAPER_COUNTS, seed=args.seed
         )
-        cohort.save_with_categories(model.network, source=model.bundle, folder=args.output / "dcae")
+        cohort.save_with_categories(network, source=model.bundle, folder=args.output / "dcae")
         model = Predictor(args.output / "dcae", device=args.device, overrides=cohort.CATEGORY_OUTPUT)
 
     failures = run_cohort(sources, args.output, cohort.CategoryJob(model, reading))
     write_category_report(
         args.output / "categories.html",
-        categories=model.network.categories.cpu(),
+        categories=network.categories.cpu(),
         findings=findings,
         names=[source.name for source in sources],
         maps=cohort.draw_maps([source for source in sources if source.name not in failures], args.output, reading),
         failures=failures,
     )
     done = f"{len(sources) - len(failures)} of {len(sources)} scans"
-    print(f"{len(model.network.categories)} categories in {done}: {args.output / 'categories.html'}")
+    print(f"{len(network.categories)} categories in {done}: {args.output / 'categories.html'}")
     return 1 if failures else 0

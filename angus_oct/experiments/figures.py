@@ -134,5 +134,7 @@ def _panels(
 
 def _with_legend(figure: "Figure") -> "Figure":
     if figure.axes:
-        figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False)
+        columns = int(figure.get_figwidth() // 2)  # two inches hold the longest entry
+        entries = figure.axes[0].get_legend_handles_labels()
+        figure.legend(*entries, loc="outside lower center", ncols=columns, frameon=False)
     return figure

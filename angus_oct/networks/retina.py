@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 
 import torch
+from torch.nn import functional as F
 
 from angus_oct.networks.unet import ResidualUNet
+
+BLANK_MARGIN = 2  # columns
 
 
 class RetinaFinder(ResidualUNet):
@@ -22,7 +25,10 @@ class RetinaFinder(ResidualUNet):
         """
         probabilities = self(bscans).to(torch.float32, memory_format=torch.contiguous_format).softmax(1)
         top = _best_cut(probabilities[:, 0])
-        return top, torch.maximum(top, _best_cut(1 - probabilities[:, 2]))
+        bottom = torch.maximum(top, _best_cut(1 - probabilities[:, 2]))
+        # Registration leaves blank columns at the sides, where any edge would be made up.
+        blank = F.max_pool1d((bscans.amax(-1) == 0).float(), 2 * BLANK_MARGIN + 1, 1, BLANK_MARGIN)[:, 0] > 0
+        return top, torch.where(blank, top, bottom)
 
 
 def _best_cut(above: torch.Tensor) -> torch.Tensor:

@@ -72,4 +72,6 @@ def test_a_stray_patch_does_not_move_the_retinas_edges():
     classes[3:6] = classes[58:60] = 1
     finder = RetinaFinder()
     finder.forward = lambda bscans: 10 * torch.eye(3)[classes].T[None, :, None]
-    assert [edge.item() for edge in finder.bounds(torch.zeros(1, 1, 1, 64))] == [20, 50]
+    assert [edge.item() for edge in finder.bounds(torch.ones(1, 1, 1, 64))] == [20, 50]
+    top, bottom = finder.bounds(torch.zeros(1, 1, 1, 64))
+    assert top == bottom, "a blank column holds no retina"

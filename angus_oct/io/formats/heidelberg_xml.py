@@ -27,6 +27,9 @@ class Series(NamedTuple):
     series: Element
     bscans: list[Element]
 
+# The XML rounds this constant of the device, which .vol files give in full. That would add 2 µm to a retina.
+SPECTRALIS_AXIAL_MM = 0.00387167
+
 
 def read(source: ScanSource) -> Header:
     if not is_export(source.path):
@@ -49,7 +52,9 @@ def read(source: ScanSource) -> Header:
                     f"{files[bscan].name} is {format_shape(picture.size)} pixels, but the XML says {format_shape(size)}"
                 )
     layout = _layout(bscans)
-    spacing = (_number(bscans[0], "ScaleX"), _number(bscans[0], "ScaleY"), layout.distance)
+    axial = _number(bscans[0], "ScaleY")
+    axial = SPECTRALIS_AXIAL_MM if axial == round(SPECTRALIS_AXIAL_MM, 4) else axial
+    spacing = (_number(bscans[0], "ScaleX"), axial, layout.distance)
     info = layout.describe(replace(_describe(chosen), spacing_mm=spacing))
     if missing:
         info = info.warn(f"Pictures of B-scans are missing from the export: {', '.join(missing)}.")
