@@ -17,6 +17,8 @@ from tests.io.samples import (
     star,
 )
 
+XML_SPACING = (0.0117, 0.00387167, 0.125)  # the XML's 0.0039 stands for the device's exact pixel depth
+
 
 def test_an_xml_export_is_one_scan_named_for_its_folder(tmp_path):
     (source,) = find_scans(save_xml(tmp_path / "visit", ("L", bscans(), raster())))
@@ -24,7 +26,7 @@ def test_an_xml_export_is_one_scan_named_for_its_folder(tmp_path):
     info = ScanInfo.of(scan)
     assert (source.name, len(source.files)) == ("visit", 6)
     assert np.array_equal(pixels_of(scan), bscans())
-    assert (info.spacing_mm, info.laterality, info.acquired) == (SPACING, "L", INFO.acquired)
+    assert (info.spacing_mm, info.laterality, info.acquired) == (XML_SPACING, "L", INFO.acquired)
 
 
 @pytest.mark.parametrize(
@@ -51,7 +53,7 @@ def test_a_missing_picture_of_an_export_is_a_gap(tmp_path):
     scan = read_scan(tmp_path)
     info = ScanInfo.of(scan)
     assert np.array_equal(pixels_of(scan), bscans()[[0, 1, 3, 4]])
-    assert (info.spacing_mm, info.positions_mm) == (SPACING, (0, 0.125, 0.375, 0.5))
+    assert (info.spacing_mm, info.positions_mm) == (XML_SPACING, (0, 0.125, 0.375, 0.5))
     assert "0A97.tif" in info.warnings[0]
 
 
