@@ -164,15 +164,15 @@ def export(data: str, folder: str) -> None:
         save(f"test/{name}", bscans_of(cases))
 
 
-def peer(data: str, results: str, row: str, by_area: bool = False) -> None:
-    """Score a peer's maps. It ranks scans by its own score, or `by_area` as our models do."""
+def peer(data: str, results: str, row: str, own_score: bool = False) -> None:
+    """Score a peer's maps. Scans are ranked by the area marked, as for our models, or by its `own_score`."""
     stored = dict(np.load(results))
 
     def find(name: str, index: int, scan: Tensor) -> Found:
         maps = torch.from_numpy(stored[f"{name}/maps"][index : index + scan.shape[-1]]).float()
         score = F.interpolate(maps.mT[None], scan.shape[1:3], mode="bilinear")[0].permute(1, 2, 0)
         marked = score > float(stored["threshold"])
-        rank = marked_area(marked, score) if by_area else float(stored[f"{name}/scores"][index])
+        rank = float(stored[f"{name}/scores"][index]) if own_score else marked_area(marked, score)
         return Found(marked=marked, score=score, rank=rank, seconds=float(stored[f"{name}/seconds"]))
 
     write_row(row, score_model(Path(data), find, "cpu") | {"model": str(stored["note"]), "device": "cpu"})

@@ -53,9 +53,7 @@ def run(args: Namespace) -> int:
     images = cohort.readable_images(model, sources, reading)
     findings = sample_findings(network, images, per_scan=-(-args.samples // len(sources)), seed=args.seed)
     if not args.keep:
-        network.categories.fit(
-            findings.features, counts=[args.count] if args.count else PAPER_COUNTS, seed=args.seed
-        )
+        network.categories.fit(findings.features, counts=[args.count] if args.count else PAPER_COUNTS, seed=args.seed)
         cohort.save_with_categories(network, source=model.bundle, folder=args.output / "dcae")
         model = Predictor(args.output / "dcae", device=args.device, overrides=cohort.CATEGORY_OUTPUT)
 

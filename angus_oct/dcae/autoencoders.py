@@ -58,7 +58,7 @@ class PatchDecoder(nn.Module):
 
     def forward(self, codes: torch.Tensor, switches: torch.Tensor) -> torch.Tensor:
         pooled = self.layers(codes).unflatten(1, (POOLED, POOLED, -1)).movedim(-1, 1)
-        return (F.elu(self.deconvolution(F.max_unpool2d(pooled, switches, POOL))) - OFFSET) / GAIN
+        return (F.elu(self.deconvolution(F.max_unpool2d(pooled, switches, (POOL, POOL)))) - OFFSET) / GAIN
 
 
 class AutoencoderFeatures(nn.Module):

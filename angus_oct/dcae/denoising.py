@@ -52,8 +52,8 @@ def fit_denoising_layer(
         schedule.step()
 
     with torch.no_grad():  # from now on the layer takes the codes as they come
-        features.joint.weight /= scale
-        features.joint.bias -= features.joint.weight @ centre
+        features.joint.weight.div_(scale)
+        features.joint.bias.sub_(features.joint.weight @ centre)
 
 
 def _draw(codes: torch.Tensor, count: int) -> torch.Tensor:

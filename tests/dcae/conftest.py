@@ -17,5 +17,5 @@ def healthy(tmp_path_factory):
 def diseased(tmp_path_factory):
     """A labelled dataset with oedema, whose scans are in `images` beside it."""
     return write_simulated_dataset(
-        tmp_path_factory.mktemp("diseased"), patients=4, disease="dme", classes=["irf"], seed=2, **SMALL
+        tmp_path_factory.mktemp("diseased"), patients=4, disease="dme", classes=["irf"], seed=4, **SMALL
     )

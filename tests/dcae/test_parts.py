@@ -43,11 +43,11 @@ def test_brightness_and_contrast_do_not_change_the_band():
     assert torch.allclose(Band.of(bscan, mask).pixels, Band.of(0.5 * bscan + 0.3, mask).pixels, atol=1e-4)
 
 
-def test_columns_without_retina_take_their_neighbours_pixels_and_stay_unmarked():
+def test_columns_without_retina_mirror_their_neighbours_and_stay_unmarked():
     bscan, mask = tilted_retina()
     bscan[:10], mask[:10] = 0, False
     band = Band.of(bscan, mask)
-    assert torch.equal(band.pixels[0], band.pixels[10])
+    assert torch.equal(band.pixels[0], band.pixels[20])
     assert not band.restore(band.pixels)[:10].any()
     assert Band.of(bscan, torch.zeros_like(mask)) is None
 
@@ -116,11 +116,20 @@ def test_the_autoencoders_learn_to_copy_patches():
     assert losses[-1] < 0.5 * pairs.var() < losses[0]
 
 
-def test_the_penalties_leave_units_silent_on_an_empty_patch_only():
-    features = small_features()
+def test_each_penalty_quietens_the_units_for_its_own_patches():
     pairs = (0.3 + torch.rand(256, 2, 1, 4)).repeat_interleave(8, -1).expand(-1, -1, 32, -1)
-    fit_denoising_layer(features, pairs, steps=400, corruption=0.1, sparsity=0.1, silence=5.0, learning_rate=0.1)
-    assert (1 + features(torch.zeros_like(pairs[:1]))).sum() < 0.1 * (1 + features(pairs)).sum(1).min()
+
+    def activity(**penalties):
+        torch.manual_seed(0)
+        features = small_features()
+        fit_denoising_layer(features, pairs, steps=300, corruption=0.1, learning_rate=0.03, **penalties)
+        return (1 + features(pairs)).mean(), (1 + features(torch.zeros_like(pairs[:1]))).mean()
+
+    healthy, empty = activity()
+    assert activity(sparsity=3.0)[0] < 0.5 * healthy
+    healthy_when_silenced, empty_when_silenced = activity(silence=5.0)
+    assert empty_when_silenced < 0.5 * empty
+    assert healthy_when_silenced > 5 * empty_when_silenced
 
 
 @pytest.mark.parametrize(("components", "kept"), [(5, 10), (0.95, 6)])
