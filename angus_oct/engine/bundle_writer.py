@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from filelock import FileLock
 
 from angus_oct.engine.results import fingerprint
 from angus_oct.engine.running_config import WORKFLOW_IDS, references, running_config
@@ -59,6 +60,7 @@ class BundleWriter:
         self.source, self.folder = Path(bundle_root).resolve(), Path(output_dir).resolve()
         if self.folder == self.source or self.folder.is_relative_to(shipped_bundle("")):
             raise InputError(f"training would overwrite the bundle in {self.folder}; choose another output_dir")
+        self.lock = FileLock(self.folder / ".lock", blocking=False)
         self.config = json.loads(json.dumps(running_config(), default=str))
         self.carry, self.values = carry, dict(values or {})
         self.scans = {role: [_describe(item) for item in items] for role, items in split.items()}

@@ -5,7 +5,7 @@ import math
 from typing import Any
 
 import torch
-from filelock import FileLock, Timeout
+from filelock import Timeout
 from ignite.engine import Engine, Events
 from torch import nn
 
@@ -29,7 +29,6 @@ class Checkpoints:
     def __init__(self, *, network: nn.Module, bundle: BundleWriter, schedule: Schedule, validator: Any = None) -> None:
         self.network, self.bundle, self.schedule, self.validator = network, bundle, schedule, validator
         self.path = bundle.folder / CHECKPOINT
-        self.lock = FileLock(bundle.folder / ".lock", blocking=False)
         self.best: dict[str, Any] = {"score": -math.inf}
         self.validation: list[dict[str, float]] = []
 
@@ -42,7 +41,7 @@ class Checkpoints:
     def _resume(self, trainer: Any) -> None:
         if rank() == 0:
             try:
-                self.lock.acquire()
+                self.bundle.lock.acquire()
             except Timeout as error:
                 raise InputError(f"another training is writing to {self.bundle.folder}") from error
         self.bundle.is_finished()
@@ -84,6 +83,6 @@ class Checkpoints:
         steps = trainer.state.iteration
         self.bundle.write(self.best["weights"], steps=steps, selected_step=self.best["step"], validation=scores)
         self.path.unlink(missing_ok=True)
-        self.lock.release()
+        self.bundle.lock.release()
         if scores:
             logger.info("Best validation score %.3f, at step %d of %d", self.best["score"], self.best["step"], steps)

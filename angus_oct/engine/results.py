@@ -5,13 +5,14 @@ import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
 from angus_oct.errors import InputError
 from angus_oct.io import ScanSource
 
-RECORD = "result.json"
+RECORD, OUTDATED = "result.json", "_outdated"
 FORMAT_VERSION = 1
 
 
@@ -24,11 +25,19 @@ def fingerprint(source: ScanSource) -> str:
     return digest.hexdigest()[:32]
 
 
+def origin(source: ScanSource) -> str:
+    """Where the scan lies, as a digest, because folders are often named after patients."""
+    return hashlib.sha256(repr((str(Path(source.path).resolve()), source.series)).encode()).hexdigest()[:32]
+
+
 def make_record(source: ScanSource, recipe: dict[str, Any]) -> dict[str, Any]:
     """What decides a result: the input, and the models and options in `recipe`."""
-    # A digest stands for the path, because folders are often named after patients.
-    origin = hashlib.sha256(repr((str(Path(source.path).resolve()), source.series)).encode()).hexdigest()[:32]
-    record = {"format_version": FORMAT_VERSION, "origin": origin, "input": fingerprint(source), "recipe": recipe}
+    record = {
+        "format_version": FORMAT_VERSION,
+        "origin": origin(source),
+        "input": fingerprint(source),
+        "recipe": recipe,
+    }
     return json.loads(json.dumps(record))
 
 
@@ -43,15 +52,16 @@ def is_current(folder: Path, record: dict[str, Any]) -> bool:
     """Whether the folder holds the whole result that `record` describes."""
     stored = read_record(folder) or {}
     sizes = {path.name: path.stat().st_size for path in folder.glob("*") if path.is_file()}
-    same = all(stored.get(key) == record[key] for key in ("format_version", "input", "recipe"))
-    return same and stored["files"].items() <= sizes.items()
+    same = all(stored.get(key) == record[key] for key in ("format_version", "input"))
+    recipes = [record["recipe"], record["recipe"] | {"dicom": True}]  # DICOM objects only add to a result
+    return same and stored["recipe"] in recipes and stored["files"].items() <= sizes.items()
 
 
 def check_not_mixed(output_dir: Path, names: set[str], recipe: dict[str, Any]) -> None:
     """Refuse a folder in which results of another recipe would stay beside those of this run."""
     for path in output_dir.glob(f"[!.]*/{RECORD}"):
         stored = (read_record(path.parent) or {}).get("recipe", recipe)
-        other_kind = stored.get("kind") != recipe.get("kind")
+        other_kind = stored.get("kind") != recipe.get("kind") or not stored.keys() <= recipe.keys()
         if other_kind or (path.parent.name not in names and stored.get("model") != recipe.get("model")):
             raise InputError(f"{path.parent} is a result of another model or command; choose another output folder")
 
@@ -70,6 +80,8 @@ def result_folder(folder: Path, record: dict[str, Any]) -> Iterator[Path]:
 
     scratch, replaced = (folder.with_name(f".{folder.name}.{state}") for state in ("partial", "replaced"))
     shutil.rmtree(scratch, ignore_errors=True)
+    if replaced.exists():  # a run was killed while it swapped the folders
+        set_aside(replaced)
     scratch.mkdir(parents=True)
     try:
         yield scratch
@@ -81,7 +93,24 @@ def result_folder(folder: Path, record: dict[str, Any]) -> Iterator[Path]:
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
     if replaced.exists():
-        ours = {RECORD, *files, *(read_record(replaced) or {}).get("files", ())}
-        for path in [path for path in replaced.iterdir() if path.name not in ours]:
-            path.rename(folder / path.name)
+        _keep_users_files(replaced, folder)
         shutil.rmtree(replaced)
+
+
+def set_aside(folder: Path) -> None:
+    """Move a result that no longer holds out of the way. Nothing is deleted."""
+    place = folder.parent / OUTDATED / folder.name.lstrip(".")
+    place.parent.mkdir(exist_ok=True)
+    folder.rename(_unused(place))
+
+
+def _keep_users_files(old: Path, new: Path) -> None:
+    written = (read_record(old) or {}).get("files", {})
+    for path in sorted(old.iterdir()):
+        if path.name != RECORD and written.get(path.name) != path.stat().st_size:
+            path.rename(_unused(new / (f"edited-{path.name}" if path.name in written else path.name)))
+
+
+def _unused(path: Path) -> Path:
+    numbered = (path.with_name(f"{number}-{path.name}") for number in count(2))
+    return next(candidate for candidate in chain([path], numbered) if not candidate.exists())

@@ -63,6 +63,18 @@ def check_settings(bundle_root: str) -> None:
     for unknown in sorted(given - known):
         hint = "".join(f"; did you mean '{close}'?" for close in difflib.get_close_matches(unknown, known, n=1))
         raise InputError(f"this config has no setting '{unknown}'{hint}")
+    _check_values(config)
+
+
+def _check_values(config: dict[str, Any]) -> None:
+    """On the command line `false` and `null` arrive as text, which counts as true, and a folder `2027` as a number."""
+    for key, value in config.items():
+        if isinstance(value, dict):
+            _check_values(value)
+        elif isinstance(value, str) and value in ("false", "null"):
+            raise InputError(f"'{key}' is the text '{value}'; write {'False' if value == 'false' else 'None'}")
+        elif str(key).endswith("_dir") and isinstance(value, int | float):
+            raise InputError(f"'{key}' is the number {value}; write the folder as ./{value}")
 
 
 def _ids(config: dict[str, Any]) -> set[str]:

@@ -11,6 +11,7 @@ import torch
 import torch.distributed as dist
 from monai.bundle import ConfigWorkflow
 
+from angus_oct.engine.devices import select_device
 from angus_oct.engine.errors import plain_errors
 from angus_oct.engine.weights import shipped_bundle
 from angus_oct.errors import InputError
@@ -42,6 +43,8 @@ def bundle_name(folder: Path) -> str | None:
 def open_workflow(bundle: Path, configs: Sequence[str], settings: Mapping[str, Any]) -> Iterator[ConfigWorkflow]:
     """An initialised workflow of the named configs, later ones overlaid. A setting of `None` keeps its default."""
     overrides = {key: _literal(value) for key, value in settings.items() if value is not None}
+    if "device" in overrides:
+        select_device(overrides["device"])
     with plain_errors():
         workflow = ConfigWorkflow(
             config_file=[str(bundle / "configs" / f"{name}.json") for name in configs],
@@ -67,11 +70,15 @@ def train_bundle(
     if dist.is_torchelastic_launched() and (bundle / "configs" / "multi_gpu_train.json").exists():
         configs.append("multi_gpu_train")
     with open_workflow(bundle, configs, {**settings, "output_dir": Path(output_dir)}) as workflow:
-        if workflow.parser.get_parsed_content("bundle_writer").is_finished():
+        writer = workflow.parser.get_parsed_content("bundle_writer")
+        if writer.is_finished():
             logger.info("Keeping the finished %s", output_dir)
         else:
             logger.info("Training %s", name)
-            workflow.run()
+            try:
+                workflow.run()
+            finally:  # an interrupted notebook can then run it again
+                writer.lock.release(force=True)
             workflow.finalize()
     if dist.is_initialized():
         dist.barrier()

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from angus_oct.engine.results import check_not_mixed
 from angus_oct.errors import InputError
 from angus_oct.io import read_dataset, split_dataset
 from angus_oct.pipeline.bundles import train_bundle
@@ -59,13 +60,22 @@ def train(
     if healthy:
         share = minutes and minutes * ANOMALY_MODEL_SHARE
         train_anomaly(
-            healthy, run_dir, method=method, preset=preset, from_scratch=from_scratch, minutes=share, **common
+            healthy,
+            run_dir,
+            method=method,
+            preset=preset,
+            from_scratch=from_scratch,
+            minutes=share,
+            spacing=spacing,
+            **common,
         )
     if not baseline and anomaly_maps is None:
         anomaly_maps = run_dir / "maps"
         logger.info("Making anomaly maps")
         model = run_dir if healthy else None
         job = AnomalyJob(method=method or "weakand", model=model, device=device, spacing=spacing, map_only=True)
+        if any((run_dir / "angus").rglob("*.pt")):  # the maps that a segmenter was trained on stay as they are
+            check_not_mixed(anomaly_maps, set(), job.recipe)
         if failures := run_cohort([item["image"] for item in training_items], anomaly_maps, job):
             raise InputError(f"{len(failures)} of the training scans cannot be used; the causes stand above")
 

@@ -13,7 +13,17 @@ from tqdm import tqdm
 
 from angus_oct.engine.devices import join_processes, rank, shard
 from angus_oct.engine.result_writer import MEASUREMENTS
-from angus_oct.engine.results import RECORD, check_not_mixed, is_current, make_record, result_folder
+from angus_oct.engine.results import (
+    RECORD,
+    check_not_mixed,
+    fingerprint,
+    is_current,
+    make_record,
+    origin,
+    read_record,
+    result_folder,
+    set_aside,
+)
 from angus_oct.errors import InputError
 from angus_oct.io import ScanSource
 from angus_oct.pipeline.jobs import Job
@@ -35,6 +45,7 @@ def run_cohort(sources: Sequence[ScanSource], output_dir: str | Path, job: Job) 
                 failures[source.name] = cause
         failures = _gathered(failures)
         if rank() == 0:
+            _set_outdated_aside(sources, output_dir, failures, job)
             write_csv(output_dir / "summary.csv", _summary(sources, output_dir, failures))
     return failures
 
@@ -75,6 +86,21 @@ def _gathered(failures: dict[str, str]) -> dict[str, str]:
     parts: list[Any] = [None] * dist.get_world_size()
     dist.all_gather_object(parts, failures)
     return {name: cause for part in parts for name, cause in part.items()}
+
+
+def _set_outdated_aside(sources: Sequence[ScanSource], output_dir: Path, failures: dict[str, str], job: Job) -> None:
+    """Earlier results of these scans that were not replaced would pass for current ones."""
+    by_origin = {origin(source): source for source in sources}
+    for folder in [record.parent for record in output_dir.glob(f"[!.]*/{RECORD}")]:
+        stored = read_record(folder)
+        if stored is None or (source := by_origin.get(stored["origin"])) is None:
+            continue
+        outdated = folder.name != source.name
+        if not outdated and source.name in failures:
+            changed = not all(map(Path.exists, source.files)) or stored["input"] != fingerprint(source)
+            outdated = changed or stored["recipe"]["model"] != job.recipe["model"]
+        if outdated:
+            set_aside(folder)
 
 
 def _summary(sources: Sequence[ScanSource], output_dir: Path, failures: dict[str, str]) -> Iterator[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """What `angus segment` and `angus anomaly` make of one scan."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol
@@ -8,12 +9,15 @@ from angus_oct import __version__
 from angus_oct.engine.result_writer import write_images, write_measurements
 from angus_oct.errors import InputError
 from angus_oct.io import ScanInfo, ScanSource, read_scan
+from angus_oct.io.formats.dicom_files import is_dicom
 from angus_oct.pipeline.bundles import bundle_name, find_bundle
 from angus_oct.pipeline.predictor import Predictor
 from angus_oct.quantify import measure
-from angus_oct.report import write_report
+from angus_oct.report import write_dicom_results, write_report
 
 ANOMALY_BUNDLES = {"weakand": "anomaly_maps", "dcae": "dcae", "anoddpm": "anoddpm"}
+
+logger = logging.getLogger(__name__)
 
 
 class Job(Protocol):
@@ -67,10 +71,11 @@ class SegmentJob:
             model=self.lesions.model_hash,
         )
         results: dict[str, Any] = {"image": scan, "labels": labels, "retina": retina, "measurements": measurements}
-        if self.dicom:
-            from angus_oct.report import write_dicom_results
-
+        if self.dicom and is_dicom(source.files[0]):
             write_dicom_results(folder, source=source, **results)
+        elif self.dicom:
+            measurements["warnings"].append("There are no DICOM results, as the scan was not read from DICOM.")
+            logger.warning("%s: %s", source.name, measurements["warnings"][-1])
         write_images(folder, labels, self.lesions.outputs)
         write_images(folder, retina, self.retina.outputs)
         write_measurements(folder, measurements)

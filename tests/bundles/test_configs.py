@@ -105,3 +105,9 @@ def test_training_never_overwrites_shipped_weights(tmp_path):
     scan = write_small_scan(tmp_path / "eye.nii.gz")
     with pytest.raises(InputError, match="would overwrite"):
         run_stock(config("weakand", "train"), dataset_dir=str(scan), output_dir=angus_oct.shipped_bundle("weakand"))
+
+
+@pytest.mark.parametrize("override", [{"inferer#band": "false"}, {"spacing": "null"}, {"output_dir": 2027}])
+def test_a_value_that_the_command_line_gave_another_type_is_refused(override):
+    with pytest.raises(InputError, match="; write"):
+        run_stock(config("angus", "inference"), **override)

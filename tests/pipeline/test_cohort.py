@@ -132,3 +132,49 @@ def test_two_processes_do_each_scan_once_with_the_same_results(cohort, tmp_path)
     for out in ("one", "two"):
         assert summary(tmp_path / out)["third"]["status"] == "failed"
     assert summary(tmp_path / "two")["first"] == summary(tmp_path / "one")["first"]
+
+
+def test_the_result_of_a_scan_that_has_since_broken_is_set_aside(cohort, tmp_path):
+    out = tmp_path / "out"
+    segment(cohort / "first.nii.gz", out)
+    (cohort / "first.nii.gz").write_text("broken")
+    assert segment(cohort / "first.nii.gz", out) == 1
+    segment(cohort / "second.nii.gz", out)
+    assert summary(out).keys() == written(out).keys() == {"second"}
+    assert (out / "_outdated" / "first" / "labels.nii.gz").exists()
+
+
+def test_a_scan_that_gets_a_longer_name_counts_once(tmp_path):
+    for seed, patient in enumerate(("p1", "p2")):
+        write_small_scan(tmp_path / "in" / patient / "scan.nii.gz", seed)
+        assert segment(tmp_path / "in", tmp_path / "out") == 0
+    assert summary(tmp_path / "out").keys() == {"p1_scan", "p2_scan"}
+
+
+def test_corrected_labels_survive_a_rerun_also_after_a_kill(cohort, tmp_path):
+    out = tmp_path / "out"
+    segment(cohort / "first.nii.gz", out)
+    shutil.copytree(out / "first", out / ".first.replaced")
+    (out / "first" / "labels.nii.gz").write_text("corrected")
+    assert segment(cohort / "first.nii.gz", out) == 0
+    assert (out / "first" / "edited-labels.nii.gz").read_text() == "corrected"
+    assert pixels(out / "first" / "labels.nii.gz").any()
+
+
+def test_dicom_results_are_added_where_they_can_be_and_then_stay(cohort, tmp_path):
+    write_small_scan(cohort / "third.dcm")
+    for options in (["--dicom"], []):
+        assert segment(cohort, tmp_path / "out", *options) == 0
+        assert [path.parent.name for path in tmp_path.glob("out/*/seg.dcm")] == ["third"]
+    assert "no DICOM results" in summary(tmp_path / "out")["first"]["warnings"]
+
+
+def test_a_users_own_table_is_not_overwritten(cohort, capsys):
+    (cohort / "summary.csv").write_text("eye,notes\nfirst,mine\n")
+    assert segment(cohort / "first.nii.gz", cohort) == 1
+    assert "mine" in (cohort / "summary.csv").read_text() and "overwritten" in capsys.readouterr().err
+
+
+def test_an_unusable_device_is_named(cohort, tmp_path, capsys):
+    assert segment(cohort, tmp_path / "out", "--device", "gpu") == 1
+    assert "device 'gpu'" in capsys.readouterr().err

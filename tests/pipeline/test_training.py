@@ -62,7 +62,6 @@ def test_an_interrupted_training_resumes_and_keeps_the_best_weights(dataset, tmp
         saved[step] = self.network.head.weight.detach().cpu().clone()
         save(self, trainer)
         if step == 3:
-            self.lock.release()
             raise KeyboardInterrupt
 
     monkeypatch.setattr(Checkpoints, "_save", save_and_break)
@@ -124,3 +123,21 @@ def test_two_processes_train_one_model(dataset, tmp_path):
     python(*torchrun, "-m", "angus_oct", "train", dataset, "-o", "run", *options, cwd=tmp_path)
     assert record(tmp_path / "run" / "angus")["steps"] == 2
     assert Predictor(tmp_path / "run").classes == {"irf": 1, "anomaly": 2}
+
+
+def test_a_runs_own_config_does_not_start_from_weights_that_saw_other_folds(dataset, tmp_path):
+    train(dataset, tmp_path, classes=["irf"], steps=1, fold="1/3", settings=TINY)
+    with angus_oct.pipeline.bundles.open_workflow(tmp_path / "angus", ["train"], {"fold": "2/3"}) as workflow:
+        assert workflow.parser.get_parsed_content("start_from") == angus_oct.shipped_bundle("angus")
+
+    maps = {path: path.read_bytes() for path in tmp_path.glob("maps/*/anomaly.nii.gz")}
+    with pytest.raises(InputError, match="another model"):
+        train(dataset, tmp_path, classes=["irf"], steps=1, fold="1/3", method="dcae", settings=TINY)
+    assert maps and all(path.read_bytes() == content for path, content in maps.items())
+
+
+def test_evaluation_does_not_overwrite_the_list_of_scans(dataset, tmp_path):
+    folder = shutil.copytree(dataset.parent, tmp_path / "data")
+    listing = (folder / dataset.name).rename(folder / "scans.csv")
+    assert main(f"evaluate {listing} -o {folder} --classes irf srf ped".split()) == 1
+    assert listing.read_bytes() == dataset.read_bytes()
