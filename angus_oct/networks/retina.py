@@ -7,7 +7,8 @@ from torch.nn import functional as F
 
 from angus_oct.networks.unet import ResidualUNet
 
-BLANK_MARGIN = 2  # columns
+BLANK_BRIGHTNESS = 0.1  # of the average column's; a vessel's shadow keeps far more
+BLANK_MARGIN = 4  # columns
 
 
 class RetinaFinder(ResidualUNet):
@@ -27,7 +28,9 @@ class RetinaFinder(ResidualUNet):
         top = _best_cut(probabilities[:, 0])
         bottom = torch.maximum(top, _best_cut(1 - probabilities[:, 2]))
         # Registration leaves blank columns at the sides, where any edge would be made up.
-        blank = F.max_pool1d((bscans.amax(-1) == 0).float(), 2 * BLANK_MARGIN + 1, 1, BLANK_MARGIN)[:, 0] > 0
+        brightness = bscans.float().mean(-1)
+        blank = (brightness <= BLANK_BRIGHTNESS * brightness.mean(-1, keepdim=True)).float()
+        blank = F.max_pool1d(blank, 2 * BLANK_MARGIN + 1, 1, BLANK_MARGIN)[:, 0] > 0
         return top, torch.where(blank, top, bottom)
 
 

@@ -64,7 +64,8 @@ class WeakAnD(nn.Module):
         padding = [side // 2 for side in self.smoothing]
         score = self.layers.to_input_size(F.avg_pool2d(doubt, self.smoothing, 1, padding)).float()
         if self.margin is not None:
-            score = score * between(top - self.margin, bottom + self.margin, depth)
+            judged = between(top - self.margin, bottom + self.margin, depth) & (bottom > top)[:, None, :, None]
+            score = score.clamp_min(1e-6) * judged
         return score, bottom
 
     def mark(self, score: torch.Tensor, bottom: torch.Tensor, threshold: torch.Tensor | float) -> torch.Tensor:
@@ -73,4 +74,5 @@ class WeakAnD(nn.Module):
         mask = shift_columns(remove_small_components(score > threshold, self.min_size), shifts)
         for votes in self.votes:
             mask = majority_ray_cast(mask, votes)
-        return shift_columns(open_mask(close_mask(mask, self.closing), self.opening), -shifts)
+        mask = shift_columns(open_mask(close_mask(mask, self.closing), self.opening), -shifts)
+        return mask if self.margin is None else mask & (score > 0)
