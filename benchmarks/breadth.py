@@ -44,10 +44,9 @@ def anomaly(args: Namespace) -> Iterator[Row]:
     yield across(args, "`angus anomaly`", on_folders(args, *ANGUS, "anomaly"))
 
 
-def other_anomaly_models(args: Namespace) -> Iterator[Row]:
-    for method in ("dcae", "anoddpm"):
-        measure = on_folders(args, *ANGUS, "anomaly", "--method", method)
-        yield across(args, f"`angus anomaly --method {method}`", measure, args.slow_sizes)
+def dcae(args: Namespace) -> Iterator[Row]:
+    measure = on_folders(args, *ANGUS, "anomaly", "--method", "dcae")
+    yield across(args, "`angus anomaly --method dcae`", measure, args.slow_sizes)
 
 
 def bundles(args: Namespace) -> Iterator[Row]:
@@ -156,5 +155,5 @@ if __name__ == "__main__":
     parser.add_argument("--slow-sizes", nargs="+", choices=VOLUMES, default=["bscan"], help=text)
     parser.add_argument("--deploy", type=Path, metavar="PYTHON", help="a Python with the Deploy SDK, if not this one")
     parser.set_defaults(device="cpu")
-    by_size = (segment, anomaly, other_anomaly_models, bundles, deploy, classes, formats, transforms)
+    by_size = (segment, anomaly, dcae, bundles, deploy, classes, formats, transforms)
     run_parts(parser, *by_size, vendor_files, other_commands)

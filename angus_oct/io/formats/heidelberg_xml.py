@@ -27,6 +27,7 @@ class Series(NamedTuple):
     series: Element
     bscans: list[Element]
 
+
 # The XML rounds this constant of the device, which .vol files give in full. That would add 2 µm to a retina.
 SPECTRALIS_AXIAL_MM = 0.00387167
 
