@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 COLOURS = {"baseline": "#e8833a", "model": "#2b76b9"}
-SIDES = ("Baseline", "ANGUS")
+SIDES: Sequence[str] = ("Baseline", "ANGUS")
 TITLES = {
     "pooled_dice": "Dice, pooled",
     "bscan_dice": "Dice per B-scan",
