@@ -11,9 +11,8 @@ from tqdm import tqdm
 from angus_oct import __version__
 from angus_oct.dcae.detector import DCAE
 from angus_oct.dcae.report import CategoryMap, draw_map
-from angus_oct.engine.bundle_writer import save_tensors
+from angus_oct.engine.bundle_writer import save_weights
 from angus_oct.engine.result_writer import write_images, write_measurements
-from angus_oct.engine.weights import WEIGHTS
 from angus_oct.errors import InputError
 from angus_oct.io import ScanInfo, ScanSource, read_mask, read_scan
 from angus_oct.quantify import measure
@@ -53,7 +52,7 @@ def save_with_categories(network: DCAE, *, source: Path, folder: Path) -> None:
     if source.resolve() != folder.resolve():
         skipped = shutil.ignore_patterns("logs", "models", ".*")
         shutil.copytree(source, folder, ignore=skipped, copy_function=shutil.copyfile, dirs_exist_ok=True)
-    save_tensors(folder / WEIGHTS, {key: tensor.cpu().contiguous() for key, tensor in network.state_dict().items()})
+    save_weights(folder, network.state_dict())
 
 
 class CategoryJob:

@@ -9,6 +9,7 @@ import torch
 from angus_oct.dcae.band import find_bands
 from angus_oct.dcae.detector import DCAE
 from angus_oct.dcae.patches import PATCH, cut_pairs
+from angus_oct.engine.batches import bscans_of
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def sample_findings(network: DCAE, images: Iterable[tuple[int, torch.Tensor]], *
     for scan, image in images:
         # Those with the lowest random keys are a fair sample, and a whole volume's features never exist at once.
         kept, keys = nothing, torch.empty(0)
-        for _, band in find_bands(network.retina, image.as_subclass(torch.Tensor).permute(3, 0, 1, 2)):
+        for _, band in find_bands(network.retina, bscans_of(image)):
             superpixels = network.describe(band)
             anomalous = superpixels.distances > 0
             patches = cut_pairs(band.pixels, superpixels.centres[anomalous])[:, 0]

@@ -11,6 +11,7 @@ import torch
 
 from angus_oct.dcae.band import find_bands
 from angus_oct.dcae.detector import DCAE
+from angus_oct.engine.batches import bscans_of
 from angus_oct.engine.errors import plain_errors
 from angus_oct.errors import InputError
 from angus_oct.report.files import write_whole
@@ -71,7 +72,7 @@ def run_probe(
 
 def _labelled_features(network: DCAE, item: dict) -> tuple[np.ndarray, np.ndarray]:
     device = network.svm.origin.device
-    bscans, masks = (item[key].as_subclass(torch.Tensor).permute(3, 0, 1, 2).to(device) for key in ("image", "label"))
+    bscans, masks = (bscans_of(item[key]).to(device) for key in ("image", "label"))
     features, labels = [torch.empty(0, len(network.svm.origin))], [torch.empty(0, dtype=torch.uint8)]
     for index, band in find_bands(network.retina, bscans):
         superpixels = network.describe(band)

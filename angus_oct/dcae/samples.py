@@ -9,6 +9,7 @@ from monai.data import Dataset
 from tqdm import tqdm
 
 from angus_oct.dcae.band import Band, find_bands
+from angus_oct.engine.batches import bscans_of
 from angus_oct.engine.devices import rank
 from angus_oct.engine.errors import plain_errors
 from angus_oct.errors import InputError
@@ -73,8 +74,7 @@ class HealthySamples:
         """Stacks of B-scans, and how many samples each is to give."""
         simulated = round(self.count * self.simulated_share)
         for item in tqdm(self.dataset, "Reading scans", leave=False, disable=None):
-            bscans = item["image"].as_subclass(torch.Tensor).permute(3, 0, 1, 2)
-            yield bscans, math.ceil((self.count - simulated) / len(self.dataset))
+            yield bscans_of(item["image"]), math.ceil((self.count - simulated) / len(self.dataset))
         for seed in range(self.simulated_seeds if simulated else 0):
             yield self.simulator(seed)[0], math.ceil(simulated / self.simulated_seeds)
 

@@ -59,7 +59,7 @@ class BScanBatches:
         require_scans(self.dataset)
         with plain_errors():
             items = tqdm(self.dataset, "Reading scans", leave=False, disable=None)
-            return self.make_pool((_bscans(item["image"]), _bscans(item["label"])) for item in items)
+            return self.make_pool((bscans_of(item["image"]), bscans_of(item["label"])) for item in items)
 
     def __len__(self) -> int:
         """The batches in one pass over the dataset's B-scans."""
@@ -90,5 +90,6 @@ class BScanBatches:
                 yield pool.crops(self.simulated_count, size)
 
 
-def _bscans(volume: torch.Tensor) -> torch.Tensor:
+def bscans_of(volume: torch.Tensor) -> torch.Tensor:
+    """A (channel, lateral, axial, B-scan) volume as a plain batch of its B-scans."""
     return volume.as_subclass(torch.Tensor).permute(3, 0, 1, 2)

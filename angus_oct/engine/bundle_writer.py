@@ -104,7 +104,7 @@ class BundleWriter:
         }.items():
             write_whole(self.folder / "configs" / name, json.dumps(content, indent=2) + "\n")
         write_whole(self.folder / "docs" / "README.md", CARD.format(name=metadata["name"]))
-        save_tensors(self.folder / WEIGHTS, {key: tensor.cpu().contiguous() for key, tensor in weights.items()})
+        save_weights(self.folder, weights)
 
     def _read(self, name: str) -> dict[str, Any]:
         return json.loads((self.source / "configs" / name).read_bytes())
@@ -120,6 +120,10 @@ class BundleWriter:
                 needed = sorted({reference.partition("#")[0] for reference in references(self.config[key])})
                 carried |= self._carried(needed) | {key: self.config[key]}
         return carried
+
+
+def save_weights(bundle: Path, weights: Mapping[str, torch.Tensor]) -> None:
+    save_tensors(bundle / WEIGHTS, {key: tensor.cpu().contiguous() for key, tensor in weights.items()})
 
 
 def save_tensors(path: Path, content: Mapping[str, Any]) -> None:

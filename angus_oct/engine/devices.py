@@ -50,3 +50,12 @@ def rank() -> int:
 def shard(items: list) -> list:
     """This process's part of the work."""
     return items[rank() :: dist.get_world_size()] if dist.is_initialized() else items
+
+
+def merged(own: dict) -> dict:
+    """Every process's entries in one dictionary."""
+    if not dist.is_initialized():
+        return own
+    parts = [own] * dist.get_world_size()
+    dist.all_gather_object(parts, own)
+    return {key: value for part in parts for key, value in part.items()}

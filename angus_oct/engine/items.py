@@ -36,10 +36,8 @@ def inference_items(dataset_dir: Any, output_dir: str | None = None) -> list[dic
 def healthy_items(dataset_dir: Any, layers_dir: str | None = None) -> list[dict]:
     """Healthy scans, with their layer maps if the user has any."""
     sources = find_scans(dataset_dir, exclude=layers_dir) if dataset_dir else []
-    if layers_dir is None:
-        return [{"image": source} for source in sources]
-    maps = find_maps(layers_dir, sources, kind="layers")
-    return [{"image": source, "label": path} for source, path in zip(sources, maps, strict=True)]
+    items = [{"image": source} for source in sources]
+    return items if layers_dir is None else with_maps(items, layers_dir, kind="layers", key="label")
 
 
 def training_split(
@@ -61,14 +59,19 @@ def training_split(
         return split
     if anomaly_dir is None:
         raise InputError("set anomaly_dir to the output of the anomaly_maps bundle, or set baseline to true")
-    maps = find_maps(anomaly_dir, [item["image"] for item in split["train"]], kind="anomaly")
-    return split | {"train": [item | {"anomaly": path} for item, path in zip(split["train"], maps, strict=True)]}
+    return split | {"train": with_maps(split["train"], anomaly_dir, kind="anomaly", key="anomaly")}
 
 
 def require_scans(items: Sized) -> None:
     """MONAI reports success on an empty dataset. Only a process whose share of the scans is empty may do so."""
     if not len(items) and rank() == 0:
         raise InputError("there are no scans; set dataset_dir")
+
+
+def with_maps(items: Sequence[dict], folder: str | Path, *, kind: str, key: str) -> list[dict]:
+    """The items, each with the path of its scan's map under `key`."""
+    maps = find_maps(folder, [item["image"] for item in items], kind=kind)
+    return [item | {key: path} for item, path in zip(items, maps, strict=True)]
 
 
 def find_maps(folder: str | Path, sources: Sequence[ScanSource], *, kind: str) -> list[Path]:

@@ -48,6 +48,11 @@ def read_record(folder: Path) -> dict[str, Any] | None:
         return None
 
 
+def result_folders(output_dir: str | Path) -> list[Path]:
+    """The finished results in a folder, by name. Hidden ones are still being written or replaced."""
+    return sorted(record.parent for record in Path(output_dir).glob(f"[!.]*/{RECORD}"))
+
+
 def is_current(folder: Path, record: dict[str, Any]) -> bool:
     """Whether the folder holds the whole result that `record` describes."""
     stored = read_record(folder) or {}
@@ -59,11 +64,11 @@ def is_current(folder: Path, record: dict[str, Any]) -> bool:
 
 def check_not_mixed(output_dir: Path, names: set[str], recipe: dict[str, Any]) -> None:
     """Refuse a folder in which results of another recipe would stay beside those of this run."""
-    for path in output_dir.glob(f"[!.]*/{RECORD}"):
-        stored = (read_record(path.parent) or {}).get("recipe", recipe)
+    for folder in result_folders(output_dir):
+        stored = (read_record(folder) or {}).get("recipe", recipe)
         other_kind = stored.get("kind") != recipe.get("kind") or not stored.keys() <= recipe.keys()
-        if other_kind or (path.parent.name not in names and stored.get("model") != recipe.get("model")):
-            raise InputError(f"{path.parent} is a result of another model or command; choose another output folder")
+        if other_kind or (folder.name not in names and stored.get("model") != recipe.get("model")):
+            raise InputError(f"{folder} is a result of another model or command; choose another output folder")
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from angus_oct.engine.bundle_writer import TRAINING_RECORD
-from angus_oct.engine.items import find_maps
+from angus_oct.engine.items import with_maps
 from angus_oct.engine.results import fingerprint
 from angus_oct.errors import InputError
 from angus_oct.io import LabelledDataset, read_dataset, split_dataset
@@ -78,8 +78,7 @@ def held_out_scans(
     logger.info("Scoring %d of the %d patients", len(patients), len(everybody))
     items = [item for item in dataset.items if item["patient"] in patients]
     if anomaly_dir:
-        maps = find_maps(anomaly_dir, [item["image"] for item in items], kind="anomaly")
-        items = [item | {"anomaly": path} for item, path in zip(items, maps, strict=True)]
+        items = with_maps(items, anomaly_dir, kind="anomaly", key="anomaly")
     return HeldOut(items, dataset.classes, warnings)
 
 

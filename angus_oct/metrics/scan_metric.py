@@ -9,10 +9,9 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 import pandas as pd
 import torch
-import torch.distributed as dist
 from ignite.metrics import Metric
 
-from angus_oct.engine.devices import rank, shard
+from angus_oct.engine.devices import merged, rank, shard
 from angus_oct.metrics.statistics import MEAN
 from angus_oct.metrics.tables import EVERYONE, write_summary
 
@@ -63,11 +62,7 @@ class ScanMetric(Metric, Generic[Counts]):
         self.counts[index] = self.count(self.items[index], output)
 
     def compute(self) -> float:
-        parts = [self.counts]
-        if dist.is_initialized():
-            parts *= dist.get_world_size()
-            dist.all_gather_object(parts, self.counts)
-        counts = {index: counted for part in parts for index, counted in part.items()}
+        counts = merged(self.counts)
         scans = [counts[index] for index in range(len(self.items))]
         summary = self.summarise(scans)
         if rank() == 0:

@@ -11,10 +11,9 @@ import torch.distributed as dist
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
-from angus_oct.engine.devices import join_processes, rank, shard
+from angus_oct.engine.devices import join_processes, merged, rank, shard
 from angus_oct.engine.result_writer import MEASUREMENTS
 from angus_oct.engine.results import (
-    RECORD,
     check_not_mixed,
     fingerprint,
     is_current,
@@ -22,6 +21,7 @@ from angus_oct.engine.results import (
     origin,
     read_record,
     result_folder,
+    result_folders,
     set_aside,
 )
 from angus_oct.errors import InputError
@@ -43,7 +43,7 @@ def run_cohort(sources: Sequence[ScanSource], output_dir: str | Path, job: Job) 
             if cause := _attempt(source, output_dir / source.name, job):
                 logger.error("%s: %s", source.name, cause)
                 failures[source.name] = cause
-        failures = _gathered(failures)
+        failures = merged(failures)
         if rank() == 0:
             _set_outdated_aside(sources, output_dir, failures, job)
             write_csv(output_dir / "summary.csv", _summary(sources, output_dir, failures))
@@ -80,18 +80,10 @@ def _alone_in(output_dir: Path) -> Iterator[None]:
         lock.release()
 
 
-def _gathered(failures: dict[str, str]) -> dict[str, str]:
-    if not dist.is_initialized():
-        return failures
-    parts: list[Any] = [None] * dist.get_world_size()
-    dist.all_gather_object(parts, failures)
-    return {name: cause for part in parts for name, cause in part.items()}
-
-
 def _set_outdated_aside(sources: Sequence[ScanSource], output_dir: Path, failures: dict[str, str], job: Job) -> None:
     """Earlier results of these scans that were not replaced would pass for current ones."""
     by_origin = {origin(source): source for source in sources}
-    for folder in [record.parent for record in output_dir.glob(f"[!.]*/{RECORD}")]:
+    for folder in result_folders(output_dir):
         stored = read_record(folder)
         if stored is None or (source := by_origin.get(stored["origin"])) is None:
             continue
@@ -105,7 +97,7 @@ def _set_outdated_aside(sources: Sequence[ScanSource], output_dir: Path, failure
 
 def _summary(sources: Sequence[ScanSource], output_dir: Path, failures: dict[str, str]) -> Iterator[dict[str, Any]]:
     """This run's scans in their order, then the results that earlier runs left in the folder."""
-    earlier = sorted(record.parent.name for record in output_dir.glob(f"[!.]*/{RECORD}"))
+    earlier = [folder.name for folder in result_folders(output_dir)]
     for name in dict.fromkeys([*(source.name for source in sources), *earlier]):
         row = {"name": name, "status": "failed" if name in failures else "ok", "error": failures.get(name)}
         measurements = output_dir / name / MEASUREMENTS
