@@ -9,7 +9,7 @@ from angus_oct import __version__
 from angus_oct.engine.result_writer import write_images, write_measurements
 from angus_oct.errors import InputError
 from angus_oct.io import ScanInfo, ScanSource, read_scan
-from angus_oct.io.formats.dicom_files import is_dicom
+from angus_oct.io.formats import dicom, reader_of
 from angus_oct.pipeline.bundles import bundle_name, find_bundle
 from angus_oct.pipeline.predictor import Predictor
 from angus_oct.quantify import measure
@@ -71,7 +71,7 @@ class SegmentJob:
             model=self.lesions.model_hash,
         )
         results: dict[str, Any] = {"image": scan, "labels": labels, "retina": retina, "measurements": measurements}
-        if self.dicom and is_dicom(source.files[0]):
+        if self.dicom and reader_of(source.files[0]) is dicom.read:
             write_dicom_results(folder, source=source, **results)
         elif self.dicom:
             measurements["warnings"].append("There are no DICOM results, as the scan was not read from DICOM.")

@@ -178,3 +178,10 @@ def test_a_users_own_table_is_not_overwritten(cohort, capsys):
 def test_an_unusable_device_is_named(cohort, tmp_path, capsys):
     assert segment(cohort, tmp_path / "out", "--device", "gpu") == 1
     assert "device 'gpu'" in capsys.readouterr().err
+
+
+def test_a_dicom_file_without_its_preamble_gets_dicom_results(tmp_path):
+    scan = write_small_scan(tmp_path / "bare.dcm")
+    scan.write_bytes(scan.read_bytes()[132:])
+    assert segment(scan, tmp_path / "out", "--dicom") == 0
+    assert (tmp_path / "out" / "bare" / "seg.dcm").exists()
