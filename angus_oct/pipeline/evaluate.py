@@ -24,6 +24,7 @@ from angus_oct.metrics.tables import (
     write_table,
 )
 from angus_oct.pipeline.bundles import find_bundle, open_workflow
+from angus_oct.report.summary import is_our_table
 
 COMPARISON = "comparison.csv"
 FOLD_IDS = ("fold", "scans", "seed")  # the settings in which the runs of one cross-validation may differ
@@ -66,7 +67,8 @@ def evaluate(
             results[name] = output_dir / f"{first}-pooled" if len(groups) > 1 else output_dir
             scores[name] = _pool([folders[fold] for fold in (first, *others)], results[name])
 
-    (output_dir / COMPARISON).unlink(missing_ok=True)
+    if is_our_table(output_dir / COMPARISON, ["baseline_name", "name"]):
+        (output_dir / COMPARISON).unlink(missing_ok=True)
     baseline, *rivals = results
     if not rivals:
         return results, None

@@ -45,19 +45,20 @@ def write_csv(path: str | Path, rows: Iterable[Mapping[str, Any]]) -> None:
     """Write rows whose columns may differ. None is an empty cell, and text never becomes a spreadsheet's formula."""
     rows = list(rows)
     columns = list(dict.fromkeys(key for row in rows for key in row))
-    _check_is_ours(Path(path), columns)
+    if not is_our_table(Path(path), columns):
+        raise InputError(f"{path} is not one of our tables and would be overwritten; choose another output folder")
     table = io.StringIO()
     cells: list[list] = [columns, *([row.get(column) for column in columns] for row in rows)]
     csv.writer(table).writerows(map(_defuse, line) for line in cells)
     write_whole(Path(path), table.getvalue())
 
 
-def _check_is_ours(path: Path, columns: list[str]) -> None:
+def is_our_table(path: Path, columns: list[str]) -> bool:
     """Users give their own lists the names that our tables have, such as scans.csv. Ours always begin alike."""
-    if columns and path.exists():
-        header = next(csv.reader(path.read_text("utf-8-sig", "replace").splitlines()), [])
-        if header and header[:2] != columns[:2]:
-            raise InputError(f"{path} is not one of our tables and would be overwritten; choose another output folder")
+    if not columns or not path.exists():
+        return True
+    header = next(csv.reader(path.read_text("utf-8-sig", "replace").splitlines()), [])
+    return not header or header[:2] == columns[:2]
 
 
 def _defuse(cell: Any) -> Any:

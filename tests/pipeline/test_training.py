@@ -141,3 +141,10 @@ def test_evaluation_does_not_overwrite_the_list_of_scans(dataset, tmp_path):
     listing = (folder / dataset.name).rename(folder / "scans.csv")
     assert main(f"evaluate {listing} -o {folder} --classes irf srf ped".split()) == 1
     assert listing.read_bytes() == dataset.read_bytes()
+
+
+@pytest.mark.parametrize(("header", "kept"), [("visit,notes", True), ("baseline_name,name,group", False)])
+def test_evaluation_removes_only_its_own_outdated_comparison(dataset, tmp_path, header, kept):
+    (tmp_path / "comparison.csv").write_text(header)
+    assert main(f"evaluate {dataset} -o {tmp_path} --classes irf srf ped".split()) == 0
+    assert (tmp_path / "comparison.csv").exists() == kept
