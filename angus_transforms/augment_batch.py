@@ -13,6 +13,8 @@ from angus_transforms._arguments import positive_pair, within
 from angus_transforms._bscans import plain
 from angus_transforms._warp import sampling_grid, upload, warp_images, warp_labels
 
+NOISE_STEP = 1009  # pixels
+
 
 class RandOCTAugmentBatch(Randomizable):
     """Augment (batch, channel, lateral, axial) images in [0, 1] and their labels, each sample in its own way.
@@ -116,20 +118,30 @@ class RandOCTAugmentBatch(Randomizable):
             images = images.clamp_(min=1e-6).log_().mul_(gamma).exp_()
         images = torch.addcmul(mean_gain * images.mean((1, 2, 3), keepdim=True), gain, images)
         if self.deviations.any():
-            generator = torch.Generator(images.device).manual_seed(int(self.R.randint(2**31)))
             # The sum of two normal noises is normal, which saves half of the random numbers.
-            deviation = torch.hypot(images * speckle, noise)
-            images.addcmul_(deviation, torch.randn(images.shape, generator=generator, device=images.device))
+            images.addcmul_(torch.hypot(images * speckle, noise), self._normal_noise(images))
         return images.clamp_(0, 1)
 
+    def _normal_noise(self, like: torch.Tensor) -> torch.Tensor:
+        """Random numbers are slow on a CPU, so each sample's are another window on one fresh draw."""
+        generator = torch.Generator(like.device).manual_seed(int(self.R.randint(2**31)))
+        size = like[0].numel()
+        numbers = torch.randn(size + NOISE_STEP * (len(like) - 1), generator=generator, device=like.device)
+        return numbers.unfold(0, size, NOISE_STEP).view_as(like)
+
     def _blur(self, images: torch.Tensor) -> torch.Tensor:
+        """A sum of shifted copies, which is faster than a convolution with one kernel for each sample."""
         reach = math.ceil(2.5 * self.blur)
-        sigmas = self.R.uniform(1e-3, self.blur, (len(images), 1)).repeat(images.shape[1], 0)
-        weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigmas) ** 2)
-        kernels = upload(weights / weights.sum(1, keepdims=True), images.device)
-        planes = F.pad(images.reshape(1, -1, *images.shape[-2:]), [reach] * 4, mode="replicate")
-        planes = F.conv2d(planes, kernels[:, None, :, None], groups=len(kernels))
-        return F.conv2d(planes, kernels[:, None, None, :], groups=len(kernels)).reshape(images.shape).float()
+        sigmas = self.R.uniform(1e-3, self.blur, len(images))
+        weights = np.exp(-0.5 * (np.arange(-reach, reach + 1)[:, None] / sigmas) ** 2)
+        taps = upload(weights / weights.sum(0), images.device)[..., None, None, None]
+        images = F.pad(images, [reach] * 4, mode="replicate")
+        for axis in (-2, -1):
+            copies = images.unfold(axis, len(taps), 1).unbind(-1)
+            images = copies[0] * taps[0]
+            for copy, tap in zip(copies[1:], taps[1:], strict=True):
+                images.addcmul_(copy, tap)
+        return images
 
     def _around(self, centre: float | np.ndarray, reach: float | np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         return centre + reach * self.R.uniform(-1, 1, shape)

@@ -1,5 +1,8 @@
 """The time of a training step: in a bundle's own trainer, and in the network alone."""
 
+import statistics
+from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +11,9 @@ from ignite.engine import Engine, Events
 
 from angus_oct.engine.devices import mixed_precision
 from angus_oct.pipeline.bundles import find_bundle, open_workflow
-from benchmarks.timing import Figure, clock, time_call
+from benchmarks.timing import Figure, clock
 
-WARM_UP = 3  # steps
+ROUND = 10  # steps
 
 
 def load_trainer(output_dir: Path, *overlays: str, **settings: Any) -> Any:
@@ -20,27 +23,37 @@ def load_trainer(output_dir: Path, *overlays: str, **settings: Any) -> Any:
         return workflow.parser.get_parsed_content("train#trainer")
 
 
-def trainer_step(trainer: Engine, steps: int) -> Figure:
-    """The mean step with everything in it: data, augmentation, loss, optimiser and handlers."""
+def alternate(
+    trainer: Engine, rounds: int, steps: int = ROUND, other_step: Callable[[], None] = lambda: None
+) -> tuple[Figure, Figure]:
+    """The trainer's step with everything in it, and another step, each from its median round after a first one.
+
+    They take turns, so that a machine whose speed drifts slows both alike.
+    """
     times = []
-    trainer.add_event_handler(
-        Events.ITERATION_COMPLETED(once=[WARM_UP, WARM_UP + steps]), lambda: times.append(clock())
-    )
-    trainer.add_event_handler(Events.ITERATION_COMPLETED(once=WARM_UP + steps), lambda: trainer.terminate(True))
+
+    def take_turn() -> None:
+        times.append(clock())
+        for _ in range(steps):
+            other_step()
+        times.append(clock())
+        if len(times) > 2 * rounds:
+            trainer.terminate(True)
+
+    trainer.add_event_handler(Events.ITERATION_COMPLETED(every=steps), take_turn)
     trainer.run()
-    return Figure((times[1] - times[0]) / steps)
+    spans = [(end - start) / steps for start, end in pairwise(times[1:])]
+    return Figure(statistics.median(spans[::2])), Figure(statistics.median(spans[1::2]))
 
 
-def bare_step(trainer: Any, steps: int) -> Figure:
-    """The same network's forward and backward passes on a ready batch, in the same precision and layout."""
+def beside_bare(trainer: Any, rounds: int, steps: int = ROUND) -> tuple[Figure, Figure]:
+    """A whole step, and the network's forward and backward passes on a ready batch in the same precision and layout."""
     images = next(iter(trainer.data_loader))["image"].contiguous(memory_format=torch.channels_last)
 
-    def passes(count: int) -> None:
-        for _ in range(count):
-            trainer.network.zero_grad()
-            with mixed_precision(images.device, enabled=trainer.inferer.bfloat16):
-                logits = trainer.network(images)
-            logits.backward(logits.detach())
+    def bare_step() -> None:
+        trainer.network.zero_grad()
+        with mixed_precision(images.device, enabled=trainer.inferer.bfloat16):
+            logits = trainer.network(images)
+        logits.backward(logits.detach())
 
-    passes(WARM_UP)
-    return time_call(lambda: passes(steps), repeats=1, warm_up=0, factor=1 / steps)
+    return alternate(trainer, rounds, steps, bare_step)

@@ -9,10 +9,6 @@ from importlib import import_module
 # while it loads: our own code imports them later as usual.
 UNUSED_BY_MONAI = ("matplotlib", "pandas", "scipy.signal", "sklearn", "torchvision", "transformers")
 
-# glibc hands large blocks back to the system, which makes each batch fault its memory in anew. Once it has seen a
-# block freed, it keeps those up to that size, at most 32 MiB.
-LARGEST_KEPT_BLOCK = 31 * 2**20
-
 
 def load_libraries() -> None:
     """Import torch and MONAI for a process that is ours alone."""
@@ -25,4 +21,3 @@ def load_libraries() -> None:
     gc.freeze()
     gc.enable()
     atexit.register(gc.freeze)
-    bytes(LARGEST_KEPT_BLOCK)

@@ -6,17 +6,16 @@ from functools import cached_property
 
 import torch
 from monai.data import Dataset
-from tqdm import tqdm
 
 from angus_oct.dcae.band import Band, find_bands
 from angus_oct.engine.batches import bscans_of
-from angus_oct.engine.devices import rank
+from angus_oct.engine.endless import EndlessBatches
 from angus_oct.engine.errors import plain_errors
 from angus_oct.errors import InputError
 from angus_oct.networks.retina import RetinaFinder
 
 
-class HealthySamples:
+class HealthySamples(EndlessBatches):
     """An endless source of {"image", "label"} batches in which both are the same samples. The dataset is read once.
 
     Args:
@@ -42,10 +41,10 @@ class HealthySamples:
         simulated_seeds: int = 1,
         simulated_share: float = 0.0,
     ) -> None:
-        self.dataset, self.retina, self.cut, self.count, self.batch_size = dataset, retina, cut, count, batch_size
+        super().__init__(dataset, batch_size=batch_size, seed=seed, draw_on="cpu")
+        self.retina, self.cut, self.count = retina, cut, count
         self.simulator, self.simulated_seeds, self.simulated_share = simulator, simulated_seeds, simulated_share
         self.device = torch.device(device)
-        self.generator = torch.Generator().manual_seed(seed + 1009 * rank())
 
     @cached_property
     def pool(self) -> torch.Tensor:
@@ -66,14 +65,10 @@ class HealthySamples:
             samples = self.pool[torch.randint(len(self.pool), (self.batch_size,), generator=self.generator)].float()
             yield {"image": samples, "label": samples}
 
-    def skip_to(self, iteration: int) -> None:
-        """Draw new batches after a resumed run's `iteration`, rather than the first ones again."""
-        self.generator.manual_seed(self.generator.initial_seed() + 7919 * iteration)
-
     def _stacks(self) -> Iterator[tuple[torch.Tensor, int]]:
         """Stacks of B-scans, and how many samples each is to give."""
         simulated = round(self.count * self.simulated_share)
-        for item in tqdm(self.dataset, "Reading scans", leave=False, disable=None):
+        for item in self.read_items():
             yield bscans_of(item["image"]), math.ceil((self.count - simulated) / len(self.dataset))
         for seed in range(self.simulated_seeds if simulated else 0):
             yield self.simulator(seed)[0], math.ceil(simulated / self.simulated_seeds)

@@ -7,18 +7,17 @@ from itertools import count
 
 import torch
 from monai.data import Dataset
-from tqdm import tqdm
 
 from angus_oct.engine.band import round_up
 from angus_oct.engine.crops import CropPool
-from angus_oct.engine.devices import rank
+from angus_oct.engine.endless import EndlessBatches
 from angus_oct.engine.errors import plain_errors
 from angus_oct.engine.items import require_scans
 
 Pair = tuple[torch.Tensor, torch.Tensor]
 
 
-class BScanBatches:
+class BScanBatches(EndlessBatches):
     """An endless source of {"image", "label"} batches, each (batch, 1, lateral, axial). The dataset is read once.
 
     Args:
@@ -46,10 +45,10 @@ class BScanBatches:
         simulated_share: float = 0.0,
         simulated_reuse: int = 6,
     ) -> None:
-        self.dataset, self.batch_size, self.crop, self.augment = dataset, batch_size, crop, augment
+        super().__init__(dataset, batch_size=batch_size, seed=seed, draw_on=device)
+        self.crop, self.augment = crop, augment
         self.simulator, self.simulated_reuse = simulator, simulated_reuse
         self.simulated_count = round(batch_size * simulated_share)
-        self.generator = torch.Generator(device).manual_seed(seed + 1009 * rank())
         self.make_pool = partial(
             CropPool, generator=self.generator, lesion_classes=lesion_classes, lesion_share=lesion_share
         )
@@ -58,8 +57,7 @@ class BScanBatches:
     def pool(self) -> CropPool:
         require_scans(self.dataset)
         with plain_errors():
-            items = tqdm(self.dataset, "Reading scans", leave=False, disable=None)
-            return self.make_pool((bscans_of(item["image"]), bscans_of(item["label"])) for item in items)
+            return self.make_pool((bscans_of(item["image"]), bscans_of(item["label"])) for item in self.read_items())
 
     def __len__(self) -> int:
         """The batches in one pass over the dataset's B-scans."""
@@ -76,10 +74,6 @@ class BScanBatches:
             if self.augment:
                 images, labels = self.augment(images, labels)
             yield {"image": images, "label": labels}
-
-    def skip_to(self, iteration: int) -> None:
-        """Draw new crops after a resumed run's `iteration`, rather than the first ones again."""
-        self.generator.manual_seed(self.generator.initial_seed() + 7919 * iteration)
 
     def _simulated_crops(self, size: Sequence[int]) -> Iterator[Pair]:
         if self.simulator is None:

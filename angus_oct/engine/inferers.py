@@ -13,6 +13,8 @@ from torch.nn import functional as F
 from angus_oct.engine.band import retina_band, round_up
 from angus_oct.engine.devices import mixed_precision
 from angus_oct.engine.folding import folded
+from angus_oct.engine.memory import reuse_freed_memory
+from angus_oct.networks.upsampling import planar
 
 # A CPU is fastest when the activations fit its cache, and a GPU when it gets much work at once.
 CPU_BATCH_PIXELS, GPU_BATCH_PIXELS = 2**19, 2**24
@@ -28,7 +30,6 @@ class BScanInferer(Inferer):
         band: compute only the rows around the retina. The other rows come out as 0.
         precision: "exact" is float32 on a CPU and float16 on a GPU, which agree on nearly every pixel. "fast" also
             lets a CPU use bfloat16, for results whose own noise is larger than the rounding.
-        batch_pixels: pixels per batch; by default what suits the device.
     """
 
     def __init__(
@@ -38,11 +39,11 @@ class BScanInferer(Inferer):
         multiple: int = 32,
         band: bool = True,
         precision: Literal["exact", "fast"] = "exact",
-        batch_pixels: int | None = None,
     ) -> None:
         self.predict = predict or (lambda network, bscans: network(bscans))
-        self.multiple, self.band, self.precision, self.batch_pixels = multiple, band, precision, batch_pixels
+        self.multiple, self.band, self.precision = multiple, band, precision
         self._folded: tuple[tuple, nn.Module] | None = None
+        reuse_freed_memory()
 
     @torch.no_grad()
     def __call__(self, inputs: torch.Tensor, network: Any, *args: Any, **kwargs: Any) -> torch.Tensor:
@@ -65,7 +66,7 @@ class BScanInferer(Inferer):
         starts, height = [0] * count, round_up(depth, self.multiple)
         if self.band:
             starts, height = retina_band(bscans, self.multiple)
-        pixels = self.batch_pixels or (GPU_BATCH_PIXELS if bscans.is_cuda else CPU_BATCH_PIXELS)
+        pixels = GPU_BATCH_PIXELS if bscans.is_cuda else CPU_BATCH_PIXELS
         step = max(1, pixels // (width * height))
 
         output = torch.empty(0)
@@ -103,11 +104,12 @@ class TrainingInferer(Inferer):
     def __init__(self, *, bfloat16: bool = True, compile: bool = False) -> None:
         self.bfloat16 = bfloat16
         self.forward = torch.compile(_forward) if compile else _forward
+        reuse_freed_memory()
 
     def __call__(self, inputs: torch.Tensor, network: Any, *args: Any, **kwargs: Any) -> torch.Tensor:
         with mixed_precision(inputs.device, enabled=self.bfloat16):
             logits = self.forward(network, inputs.contiguous(memory_format=torch.channels_last))
-        return logits.to(torch.float32, memory_format=torch.contiguous_format)
+        return planar(logits)
 
 
 def _forward(network: nn.Module, inputs: torch.Tensor) -> torch.Tensor:

@@ -1,9 +1,11 @@
 """The segmentation loss and its class weights."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import torch
 from torch import nn
+from torch.autograd.function import once_differentiable
 from torch.nn import functional as F
 
 from angus_oct.errors import InputError
@@ -27,16 +29,45 @@ class SegmentationLoss(nn.Module):
         self.weights, self.dice = weights, dice
 
     def forward(self, logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
-        log_probabilities = logits.log_softmax(1)
-        loss = F.nll_loss(log_probabilities, labels[:, 0].long(), self.weights)
         if not self.dice:
-            return loss
-        found = log_probabilities[:, 1:].exp()
-        true = labels == torch.arange(1, logits.shape[1], device=labels.device)[:, None, None]
-        overlap, total = (found * true).sum((0, 2, 3)), found.sum((0, 2, 3)) + true.sum((0, 2, 3))
-        misses = 1 - (2 * overlap + SMOOTHING_PIXELS) / (total + SMOOTHING_PIXELS)
-        weights = torch.ones_like(misses) if self.weights is None else self.weights[1:]
-        return loss + self.dice * (misses * weights).sum() / weights.sum()
+            return F.cross_entropy(logits, labels[:, 0].long(), self.weights)
+        weights = logits.new_ones(logits.shape[1]) if self.weights is None else self.weights
+        return _CrossEntropyAndDice.apply(logits, labels, weights.view(1, -1, 1, 1), self.dice)
+
+
+class _CrossEntropyAndDice(torch.autograd.Function):
+    """The gradient is written out, because autograd's takes three times as many passes over the pixels."""
+
+    @staticmethod
+    def forward(
+        context: Any, logits: torch.Tensor, labels: torch.Tensor, weights: torch.Tensor, dice: float
+    ) -> torch.Tensor:
+        classes = torch.arange(logits.shape[1], dtype=logits.dtype, device=logits.device).view_as(weights)
+        true = torch.eq(labels.to(logits.dtype), classes, out=torch.empty_like(logits))
+        true_sum, log_found = _by_class(true), logits.log_softmax(1)
+        entropy_weights = weights / (weights * true_sum).sum()
+        hits = log_found * true
+        cross_entropy = -(entropy_weights * _by_class(hits)).sum()
+
+        found = log_found.exp_()
+        total = _by_class(found) + true_sum + SMOOTHING_PIXELS
+        overlap = (2 * _by_class(torch.mul(found, true, out=hits)) + SMOOTHING_PIXELS) / total
+        dice_weights = dice * F.normalize(weights * (classes > 0), p=1)
+        context.save_for_backward(found, true, hits, entropy_weights, dice_weights / total, overlap)
+        return cross_entropy + (dice_weights * (1 - overlap)).sum()
+
+    @staticmethod
+    @once_differentiable
+    def backward(context: Any, factor: torch.Tensor) -> tuple[torch.Tensor, None, None, None]:
+        found, true, hits, entropy_weights, slope, overlap = context.saved_tensors
+        # First by the log-probabilities, then through the softmax.
+        gradient = found * (factor * slope * overlap)
+        gradient.addcmul_(hits, -2 * factor * slope).addcmul_(true, -factor * entropy_weights)
+        return gradient.addcmul_(found, gradient.sum(1, keepdim=True), value=-1), None, None, None
+
+
+def _by_class(values: torch.Tensor) -> torch.Tensor:
+    return values.sum((0, 2, 3), keepdim=True)
 
 
 def class_weights(

@@ -21,4 +21,4 @@ def predict_layers(network: BayesianUNet, bscans: torch.Tensor, *, passes: int) 
     """Two channels: the most likely layer, and the uncertainty."""
     logits, variance = network.sample(bscans, passes)
     layers = network.to_input_size(logits).max(1, keepdim=True).indices
-    return torch.cat([layers, network.to_input_size(variance).float()], 1)
+    return torch.cat([layers, network.to_input_size(variance)], 1)

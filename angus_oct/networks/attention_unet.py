@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import torch
 from monai.networks.nets import AttentionUnet
 from torch import nn
-from torch.nn import functional as F
 
 from angus_oct.networks.resnet import conv_norm_relu, he_initialise
+from angus_oct.networks.upsampling import enlarged
 
 
 class AttentionUNet(nn.Module):
@@ -31,4 +31,4 @@ class AttentionUNet(nn.Module):
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         logits = self.unet(self.stem(x))
-        return F.interpolate(logits, size=x.shape[2:], mode="bilinear") if self.strided else logits
+        return enlarged(logits, x) if self.strided else logits

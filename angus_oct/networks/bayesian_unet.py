@@ -38,6 +38,13 @@ class MonteCarloDropout(nn.Module):
         return self.noise[start : start + size].view(lateral, axial, channels).permute(2, 0, 1)
 
 
+class DecoderWithDropout(nn.Sequential):
+    """A decoder block, which has two inputs, and its dropout."""
+
+    def forward(self, below: torch.Tensor, skip: torch.Tensor) -> torch.Tensor:  # type: ignore[override]
+        return self[1](self[0](below, skip))
+
+
 class BayesianUNet(ResidualUNet):
     """A U-Net with dropout after each block.
 
@@ -57,9 +64,9 @@ class BayesianUNet(ResidualUNet):
     ) -> None:
         super().__init__(out_channels=out_channels, channels=channels, stride=stride)
         seeds = iter(range(seed * 100, seed * 100 + 100))
-        for blocks in (self.encoder, self.decoder):
+        for blocks, in_turn in ((self.encoder, nn.Sequential), (self.decoder, DecoderWithDropout)):
             for level, block in enumerate(blocks):
-                blocks[level] = nn.Sequential(block, MonteCarloDropout(dropout, seed=next(seeds)))
+                blocks[level] = in_turn(block, MonteCarloDropout(dropout, seed=next(seeds)))
 
     def sample(self, bscans: torch.Tensor, passes: int) -> tuple[torch.Tensor, torch.Tensor]:
         """The mean logits, and the variance of the softmax summed over the classes, both still coarse.
@@ -67,13 +74,13 @@ class BayesianUNet(ResidualUNet):
         Sums are kept rather than samples, so memory does not grow with `passes`.
         """
         dropouts = [module for module in self.modules() if isinstance(module, MonteCarloDropout)]
-        features = self.stem(bscans)
+        first_block, first_dropout = self.encoder[0].children()
+        features = first_block(self.stem(bscans))  # nothing is dropped before this, so all passes share it
         logit_sum = probability_sum = square_sum = torch.zeros((), device=bscans.device)
         for draw in range(passes):
             for dropout in dropouts:
                 dropout.draw = draw
-            # Softmax over a short innermost axis is slow on a CPU, so leave channels-last here.
-            logits = self.coarse_logits(features).to(torch.float32, memory_format=torch.contiguous_format)
+            logits = self.coarse_logits(first_dropout(features))
             probabilities = logits.softmax(1)
             logit_sum = logit_sum + logits
             probability_sum = probability_sum + probabilities

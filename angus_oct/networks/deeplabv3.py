@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import torch
 from torch import nn
-from torch.nn import functional as F
 
 from angus_oct.networks.resnet import ResNetEncoder, conv_norm_relu, he_initialise
+from angus_oct.networks.upsampling import enlarged
 
 
 class AtrousPyramid(nn.Module):
@@ -59,5 +59,4 @@ class DeepLabV3(nn.Module):
         self.head = nn.Conv2d(pyramid_channels, out_channels, 1)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        logits = self.head(self.pyramid(self.encoder(x)[-1]))
-        return F.interpolate(logits, size=x.shape[2:], mode="bilinear")
+        return enlarged(self.head(self.pyramid(self.encoder(x)[-1])), x)

@@ -24,7 +24,7 @@ class RetinaFinder(ResidualUNet):
         Each edge is the cut of its column that agrees best with the probabilities, so a stray patch in the vitreous
         or the choroid does not move it.
         """
-        probabilities = self(bscans).to(torch.float32, memory_format=torch.contiguous_format).softmax(1)
+        probabilities = self(bscans).softmax(1)
         top = _best_cut(probabilities[:, 0])
         bottom = torch.maximum(top, _best_cut(1 - probabilities[:, 2]))
         # Registration leaves blank columns at the sides, where any edge would be made up.

@@ -6,9 +6,9 @@ from itertools import pairwise
 import torch
 from monai.networks.blocks import TransformerBlock
 from torch import nn
-from torch.nn import functional as F
 
 from angus_oct.networks.resnet import ResNetEncoder, conv_norm_relu, he_initialise
+from angus_oct.networks.upsampling import doubled, enlarged
 
 
 class GridTransformer(nn.Module):
@@ -76,6 +76,6 @@ class TransUNet(nn.Module):
         features = self.encoder(x)
         y = self.bridge(self.transformer(features.pop()))
         for block in self.decoder:
-            y = F.interpolate(y, scale_factor=2.0, mode="bilinear")
+            y = doubled(y, "bilinear")
             y = block(torch.cat([y, features.pop()], 1) if len(features) else y)
-        return F.interpolate(self.head(y), size=x.shape[2:], mode="bilinear")
+        return enlarged(self.head(y), x)

@@ -7,6 +7,8 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
+from angus_oct.networks.upsampling import doubled, planar
+
 
 class ResidualBlock(nn.Module):
     """Two 3×3 convolutions with batch norm and ReLU. The input joins after the second norm."""
@@ -23,7 +25,20 @@ class ResidualBlock(nn.Module):
         self.shortcut = nn.Identity() if in_channels == out_channels else nn.Conv2d(in_channels, out_channels, 1)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return self.convolve(x)
+
+    def convolve(self, x: torch.Tensor) -> torch.Tensor:
         return self.body(x).add_(self.shortcut(x)).relu_()
+
+
+class DecoderBlock(ResidualBlock):
+    """A residual block on the level below, doubled in size, and on the encoder's output of its own level."""
+
+    def __init__(self, below_channels: int, channels: int) -> None:
+        super().__init__(below_channels + channels, channels)
+
+    def forward(self, below: torch.Tensor, skip: torch.Tensor) -> torch.Tensor:  # type: ignore[override]
+        return self.convolve(torch.cat([doubled(below), skip], 1))
 
 
 class ResidualUNet(nn.Module):
@@ -49,24 +64,24 @@ class ResidualUNet(nn.Module):
             self.stem = nn.Conv2d(1, channels[0], kernel, (lateral, axial), padding)
         widths = [channels[0] if self.strided else 1, *channels]
         self.encoder = nn.ModuleList(ResidualBlock(above, width) for above, width in pairwise(widths))
-        self.decoder = nn.ModuleList(ResidualBlock(below + width, width) for below, width in pairwise(channels[::-1]))
+        self.decoder = nn.ModuleList(DecoderBlock(below, width) for below, width in pairwise(channels[::-1]))
         self.head = nn.Conv2d(channels[0], out_channels, 1)
         for module in self.modules():
             if isinstance(module, nn.Conv2d) and module is not self.head:
                 nn.init.kaiming_normal_(module.weight, nonlinearity="relu")
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return self.to_input_size(self.coarse_logits(self.stem(x)))
+        return self.to_input_size(self.coarse_logits(self.encoder[0](self.stem(x))))
 
     def coarse_logits(self, x: torch.Tensor) -> torch.Tensor:
-        """From the stem's output to logits of the same size."""
+        """From the first block's output to float32 logits of the same size."""
         skips: list[torch.Tensor] = []
         for level, block in enumerate(self.encoder):
-            x = block(F.max_pool2d(x, 2) if level > 0 else x)
+            x = block(F.max_pool2d(x, 2)) if level > 0 else x
             skips.append(x)
         for level, block in enumerate(self.decoder):
-            x = block(torch.cat([F.interpolate(x, scale_factor=2.0), skips[-2 - level]], 1))
-        return self.head(x)
+            x = block(x, skips[-2 - level])
+        return planar(self.head(x))
 
     def to_input_size(self, x: torch.Tensor) -> torch.Tensor:
         return F.interpolate(x, scale_factor=self.scale, mode="bilinear") if self.strided else x

@@ -62,7 +62,7 @@ class WeakAnD(nn.Module):
         inside = F.interpolate(between(top + EDGE_ROWS, bottom - EDGE_ROWS, depth).float(), variance.shape[2:])
         doubt = variance + self.no_layer * inside * logits.softmax(1)[:, :1]
         padding = [side // 2 for side in self.smoothing]
-        score = self.layers.to_input_size(F.avg_pool2d(doubt, self.smoothing, 1, padding)).float()
+        score = self.layers.to_input_size(F.avg_pool2d(doubt, self.smoothing, 1, padding))
         if self.margin is not None:
             judged = between(top - self.margin, bottom + self.margin, depth) & (bottom > top)[:, None, :, None]
             score = score.clamp_min(1e-6) * judged

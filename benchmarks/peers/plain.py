@@ -54,9 +54,8 @@ def plain_trainer(
 def plain_weakand(*, out_channels: int, channels: Sequence[int], dropout: float) -> nn.Module:
     """The WeakAnD paper's U-Net, ready for Monte Carlo sampling."""
     network = ResidualUNet(out_channels=out_channels, channels=channels).eval()
-    for blocks in (network.encoder, network.decoder):
-        for level, block in enumerate(blocks):
-            blocks[level] = nn.Sequential(block, nn.Dropout(dropout))
+    for block in (*network.encoder, *network.decoder):
+        block.register_forward_hook(lambda block, inputs, output: nn.functional.dropout(output, dropout))
     return network
 
 

@@ -38,6 +38,27 @@ def test_the_dice_term_vanishes_only_for_the_right_labels():
     assert dice(logits.roll(1, 1)) == pytest.approx(1, abs=0.01)
 
 
+@pytest.mark.parametrize("present", [1, 2, 4])
+def test_the_loss_and_its_gradient_follow_the_formula(present):
+    weights = torch.tensor([0.1, 10, 0, 2]).double()
+    logits, labels = torch.randn(2, 4, 6, 5).double().requires_grad_(), torch.randint(present, (2, 1, 6, 5)).byte()
+    found, true = logits.softmax(1), torch.eye(4)[labels[:, 0].long()].movedim(-1, 1)
+    dice = (2 * (found * true).sum((0, 2, 3)) + 10) / ((found + true).sum((0, 2, 3)) + 10)
+    expected = torch.nn.functional.cross_entropy(logits, labels[:, 0].long(), weights)
+    expected += 0.5 * ((1 - dice) * weights)[1:].sum() / 12
+
+    loss = SegmentationLoss(weights=weights, dice=0.5)
+    torch.testing.assert_close(loss(logits, labels), expected)
+    assert torch.autograd.gradcheck(lambda logits: 3 * loss(logits, labels), logits)
+
+
+def test_a_pixel_that_is_surely_wrong_is_still_corrected():
+    logits = torch.tensor([500.0, 0]).view(1, 2, 1, 1).requires_grad_()
+    loss = SegmentationLoss(dice=1)(logits, torch.ones(1, 1, 1, 1))
+    loss.backward()
+    assert loss.isfinite() and logits.grad.flatten().tolist() == [1, -1]
+
+
 def learning_rates(**length):
     network, rates = torch.nn.Linear(1, 1), []
     optimizer = torch.optim.SGD(network.parameters(), lr=0.01)
