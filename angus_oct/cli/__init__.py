@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from angus_oct import __version__
-from angus_oct.cli.startup import load_libraries
 from angus_oct.errors import InputError
+from angus_oct.startup import load_libraries
 
 COMMANDS = (
     "demo",

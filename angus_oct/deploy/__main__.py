@@ -2,7 +2,10 @@
 
 import sys
 
-from angus_oct.deploy.app import main
+from angus_oct.startup import load_libraries
 
 if __name__ == "__main__":
+    load_libraries()
+    from angus_oct.deploy.app import main
+
     sys.exit(main(sys.argv))

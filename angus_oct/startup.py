@@ -1,7 +1,8 @@
-"""Halves the time that the process spends starting and exiting, which is otherwise more than a volume takes."""
+"""Sets up a process that is ours alone. Starting and exiting would otherwise take longer than a volume does."""
 
 import atexit
 import gc
+import os
 import sys
 from importlib import import_module
 
@@ -9,9 +10,15 @@ from importlib import import_module
 # while it loads: our own code imports them later as usual.
 UNUSED_BY_MONAI = ("matplotlib", "pandas", "scipy.signal", "sklearn", "torchvision", "transformers")
 
+# An OpenMP thread checks this often for new work before it sleeps. The default of 300,000 keeps a busy machine's
+# cores from the very threads that it waits for.
+SPIN_COUNT = 2000
+
 
 def load_libraries() -> None:
-    """Import torch and MONAI for a process that is ours alone."""
+    """Import torch and MONAI."""
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", str(SPIN_COUNT))
     gc.disable()  # the collector would walk the libraries' million objects again and again, and find nothing
     hidden = [name for name in UNUSED_BY_MONAI if name not in sys.modules]
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
