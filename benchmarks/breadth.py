@@ -21,6 +21,8 @@ from angus_oct.surfaces import FindLayersd
 from benchmarks.inputs import TITLES, VOLUMES, folder_of, scan_of
 from benchmarks.timing import ANGUS, Figure, Row, new_folder, run_parts, time_call, time_process
 
+SHIPPED = ("angus", "retina", "weakand", "anomaly_maps", "dcae")
+
 
 def across(args: Namespace, job: str, measure: Callable[[str], Figure], sizes: Collection[str] = TITLES) -> Row:
     """One job's figure at each of the chosen sizes that it applies to."""
@@ -37,38 +39,40 @@ def once(work: Callable[[], object]) -> Figure:
 
 def segment(args: Namespace) -> Iterator[Row]:
     yield across(args, "`angus segment`", on_folders(args, *ANGUS, "segment"))
-    yield across(args, "`angus segment --dicom`", on_folders(args, *ANGUS, "segment", "--dicom"), VOLUMES)
+    yield across(args, "`angus segment --dicom`", on_folders(args, *ANGUS, "segment", "--dicom"))
 
 
 def anomaly(args: Namespace) -> Iterator[Row]:
     yield across(args, "`angus anomaly`", on_folders(args, *ANGUS, "anomaly"))
-
-
-def dcae(args: Namespace) -> Iterator[Row]:
-    measure = on_folders(args, *ANGUS, "anomaly", "--method", "dcae")
-    yield across(args, "`angus anomaly --method dcae`", measure, args.slow_sizes)
+    yield across(args, "`angus anomaly --method dcae`", on_folders(args, *ANGUS, "anomaly", "--method", "dcae"))
 
 
 def bundles(args: Namespace) -> Iterator[Row]:
-    for name in ("angus", "retina", "weakand", "anomaly_maps"):
+    for name in SHIPPED:
         run = ("-m", "monai.bundle", "run", "--config_file", find_bundle(name) / "configs" / "inference.json")
         measure = on_folders(args, sys.executable, *run, "--dataset_dir", output="--output_dir")
-        sizes = {*VOLUMES, "100"} if name == "angus" else args.slow_sizes
-        yield across(args, f"`monai.bundle run`, `{name}`", measure, sizes)
+        yield across(args, f"`monai.bundle run`, `{name}`", measure)
 
 
 def deploy(args: Namespace) -> Iterator[Row]:
     if args.deploy or find_spec("monai.deploy"):
         measure = on_folders(args, args.deploy or sys.executable, "-m", "angus_oct.deploy", "-i")
-        yield across(args, "The Deploy app", measure, VOLUMES)
+        yield across(args, "The Deploy app", measure)
 
 
 def classes(args: Namespace) -> Iterator[Row]:
-    for name in ("angus", "retina", "weakand", "anomaly_maps"):
+    def scans(size: str) -> list:
+        return [scan_of(size)] if size in VOLUMES else find_scans(folder_of(size, args.scratch))
+
+    for name in SHIPPED:
         predictor = Predictor(name, device="cpu")
         predictor(scan_of("bscan"))
-        sizes = VOLUMES if name in ("angus", "retina") else args.slow_sizes
-        yield _in_process(args, f'`Predictor("{name}")`', predictor, scan_of, sizes)
+        yield _in_process(args, f'`Predictor("{name}")`', partial(_predict_each, predictor), scans, TITLES)
+
+
+def _predict_each(predictor: Predictor, scans: list) -> None:
+    for scan in scans:
+        predictor(scan)
 
 
 def formats(args: Namespace) -> Iterator[Row]:
@@ -151,9 +155,7 @@ if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("data_dir", type=Path, nargs="?", metavar="DATA_DIR")
     parser.add_argument("--sizes", nargs="+", choices=TITLES, default=list(TITLES), help="(default: all)")
-    text = "the sizes for the slower models (default: bscan)"
-    parser.add_argument("--slow-sizes", nargs="+", choices=VOLUMES, default=["bscan"], help=text)
     parser.add_argument("--deploy", type=Path, metavar="PYTHON", help="a Python with the Deploy SDK, if not this one")
     parser.set_defaults(device="cpu")
-    by_size = (segment, anomaly, dcae, bundles, deploy, classes, formats, transforms)
+    by_size = (segment, anomaly, bundles, deploy, classes, formats, transforms)
     run_parts(parser, *by_size, vendor_files, other_commands)

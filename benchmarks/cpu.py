@@ -8,19 +8,21 @@ import shutil
 import statistics
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import torch
 
 from angus_oct.io import ScanInfo, read_dataset, read_scan
-from angus_oct.pipeline import Predictor
+from angus_oct.pipeline import AnomalyJob, Predictor, run_cohort
+from angus_oct.simulate import write_simulated_dataset
 from angus_oct.surfaces import find_surfaces
 from angus_transforms import RescaleBScans
 from benchmarks.peers.nnunet_setup import DUKE_SPACING, copy_images, environment, train_nnunet
 from benchmarks.peers.plain import plain_uncertainty, plain_weakand
 from benchmarks.presets import paper_config, paper_layers
 from benchmarks.timing import ANGUS, Figure, Row, new_folder, run_parts, time_call, time_process, versus
-from benchmarks.training import bare_step, load_trainer, trainer_step
+from benchmarks.training import beside_bare, load_trainer
 
 MIRRORING = {"without mirroring": ["--disable_tta"], "with mirroring": []}
 
@@ -87,11 +89,23 @@ def surfaces(args: Namespace) -> Iterator[Row]:
 
 
 def training(args: Namespace) -> Iterator[Row]:
-    dataset = {"dataset_dir": args.data_dir / "duke-dme" / "scans.csv", "classes": ["fluid"], "spacing": DUKE_SPACING}
-    trainer, steps = load_trainer(new_folder(args), device="cpu", **dataset), 20 * args.repeats
-    yield versus(
-        "A training step", trainer_step(trainer, steps), "Bare forward and backward", bare_step(trainer, steps)
-    )
+    duke = {"dataset_dir": args.data_dir / "duke-dme" / "scans.csv", "classes": ["fluid"], "spacing": DUKE_SPACING}
+    simulated = {"dataset_dir": write_simulated_dataset(new_folder(args), patients=4, shape=(512, 496, 9), seed=0)}
+    for name, dataset in {"Duke, 1 lesion class": duke, "simulated scans, 3 lesion classes": simulated}.items():
+        maps, items = new_folder(args), read_dataset(dataset["dataset_dir"]).items
+        job = AnomalyJob(device="cpu", spacing=dataset.get("spacing"), map_only=True)
+        run_cohort([item["image"] for item in items], maps, job)
+        trainer = load_trainer(new_folder(args), device="cpu", baseline=False, anomaly_dir=maps, **dataset)
+        ours, bare = beside_bare(trainer, rounds=10 * args.repeats)
+        yield versus(f"A training step on {name} and `anomaly`", ours, "Bare forward and backward", bare)
+
+
+def shared_cores(args: Namespace) -> Iterator[Row]:
+    def run(_: int) -> Figure:
+        return time_angus(args, "anomaly", args.data_dir / "heyex" / "amd1")
+
+    with ThreadPoolExecutor(2) as pool:
+        yield versus("`angus anomaly` as above, two at once", max(pool.map(run, range(2)), key=lambda run: run.value))
 
 
 def usage(args: Namespace) -> Iterator[Row]:
@@ -105,4 +119,4 @@ if __name__ == "__main__":
     parser.add_argument("--repeats", type=int, default=3, metavar="N", help="runs behind each median (default: 3)")
     parser.add_argument("--first", type=int, metavar="N", help="a short trial: segment and compare only N B-scans")
     parser.set_defaults(device="cpu")
-    run_parts(parser, usage, segment, anomaly, map_quality, surfaces, training)
+    run_parts(parser, usage, segment, anomaly, shared_cores, map_quality, surfaces, training)

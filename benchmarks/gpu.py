@@ -18,7 +18,7 @@ from benchmarks.peers.nnunet_setup import DUKE_SPACING
 from benchmarks.peers.plain import plain_trainer, plain_uncertainty, plain_weakand
 from benchmarks.presets import paper_config, paper_layers, widths
 from benchmarks.timing import Figure, Row, new_folder, run_parts, time_call, versus
-from benchmarks.training import bare_step, load_trainer, trainer_step
+from benchmarks.training import ROUND, alternate, beside_bare, load_trainer
 
 # By default PyTorch rounds the inputs of float32 convolutions to TF32, so the peer is timed both ways.
 PLAIN = {"Plain MONAI, float32 with TF32": True, "Plain MONAI, true float32": False}
@@ -39,7 +39,7 @@ def dataset(scratch: Path, device: str) -> Path:
 
 def inference(args: Namespace) -> Iterator[Row]:
     scan, repeats = volume(args.device, args.toy), 1 if args.toy else 9
-    for job, bundle in {"Compact labels": "angus", "Compact anomaly maps": "anomaly_maps"}.items():
+    for job, bundle in {"Compact labels": "angus", "Compact anomaly maps": "anomaly_maps", "DCAE maps": "dcae"}.items():
         yield from _stages(f"{job}, {scan.shape[-1]} B-scans", Predictor(bundle, device=args.device), scan, repeats)
 
 
@@ -64,29 +64,32 @@ def agreement(args: Namespace) -> Iterator[Row]:
 
 
 def compact_training(args: Namespace) -> Iterator[Row]:
-    steps = 2 if args.toy else 100
     for batch_size in (1,) if args.toy else (6, 48):
         settings = {"dataset_dir": dataset(args.scratch, args.device), "batch_size": batch_size, "device": args.device}
-        trainer = load_trainer(new_folder(args), **settings)
-        ours, bare = trainer_step(trainer, steps), bare_step(trainer, steps)
+        trainer = load_trainer(new_folder(args), compile=args.compile, **settings)
+        ours, bare = beside_bare(trainer, **_length(args, rounds=10))
         yield versus(f"Compact training, a step of {batch_size} crops", ours, "Bare forward and backward", bare)
 
 
 def paper_training(args: Namespace) -> Iterator[Row]:
-    paper, steps = paper_config("angus"), 2 if args.toy else 30
+    paper, length = paper_config("angus"), _length(args, rounds=3)
     unet = paper["backbones"]["unet"] | {"channels": widths(paper["backbones"]["unet"], toy=args.toy)}
     settings = {"dataset_dir": dataset(args.scratch, args.device), "backbones": {"unet": unet}, "device": args.device}
-    trainer = load_trainer(new_folder(args), "paper", **settings)
-    job, ours = f"`paper` training, a step of {paper['batch_size']} B-scans", trainer_step(trainer, steps)
-    yield versus(job, ours, "Bare forward and backward", bare_step(trainer, steps))
+    ours, bare = beside_bare(load_trainer(new_folder(args), "paper", compile=args.compile, **settings), **length)
+    job = f"`paper` training, a step of {paper['batch_size']} B-scans"
+    yield versus(job, ours, "Bare forward and backward", bare)
 
     simulated = simulate_bscans(4, size=(512, 512), seed=0, device=args.device)
     pairs = simulated.image.cpu(), simulated.lesions.clamp_max(3).cpu()
     for peer, tf32 in PLAIN.items():
         plain = plain_trainer(*pairs, channels=unet["channels"], batch_size=paper["batch_size"], device=args.device)
         with torch.backends.cudnn.flags(enabled=True, allow_tf32=tf32):
-            theirs = trainer_step(plain, steps if tf32 else steps // 2)
+            theirs, _ = alternate(plain, **length)
         yield versus(job, ours, peer, theirs)
+
+
+def _length(args: Namespace, *, rounds: int) -> dict[str, int]:
+    return {"rounds": 1, "steps": 1} if args.toy else {"rounds": rounds, "steps": ROUND}
 
 
 def paper_maps(args: Namespace) -> Iterator[Row]:
@@ -119,5 +122,6 @@ if __name__ == "__main__":
         "--duke", type=Path, metavar="DIR", help="also compare the labels on the scans of DIR/scans.csv"
     )
     parser.add_argument("--device", default="cuda")
+    parser.add_argument("--compile", action="store_true", help="train with torch.compile; the peers stay eager")
     parser.add_argument("--toy", action="store_true", help="tiny networks and few steps; the figures mean nothing")
     run_parts(parser, inference, paper_training, paper_maps, compact_training, agreement)

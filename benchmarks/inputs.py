@@ -44,6 +44,8 @@ def scan_of(size: str) -> MetaTensor:
 def folder_of(size: str, scratch: Path) -> Path:
     if size in VOLUMES:
         write_scan(scratch / size / "scan.dcm", scan_of(size))
-    for number in range(COHORTS.get(size, 0)):  # not DICOM, where copies count as one scan
-        write_scan(scratch / size / f"scan{number}.nii.gz", scan_of("bscan"))
+    for number in range(COHORTS.get(size, 0)):
+        bscan = scan_of("bscan")
+        moved = ScanInfo.of(bscan).attach(bscan.as_tensor().roll(number, 1))  # DICOM copies would count as one scan
+        write_scan(scratch / size / f"scan{number}.dcm", moved)
     return scratch / size

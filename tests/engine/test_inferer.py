@@ -2,9 +2,10 @@ import pytest
 import torch
 from torch import nn
 
-from angus_oct import BayesianUNet, BScanInferer, ResidualUNet, RetinaFinder, predict_labels
+from angus_oct import BayesianUNet, BScanInferer, Predictor, ResidualUNet, RetinaFinder, predict_labels
 from angus_oct.engine.band import retina_band
 from angus_oct.engine.folding import folded
+from angus_oct.networks.unet import DecoderBlock
 from angus_oct.simulate import simulate_bscans
 from angus_transforms import rescale_bscans
 
@@ -41,6 +42,24 @@ def test_folding_keeps_the_output_and_the_original():
     assert not any(isinstance(module, nn.BatchNorm2d) for module in folded(network).modules())
     torch.testing.assert_close(folded(network)(bscans), expected, atol=1e-4, rtol=1e-4)
     assert torch.equal(network(bscans), expected)
+
+
+@pytest.mark.parametrize("bundle", ["angus", "retina", "weakand"])
+def test_folding_the_shipped_networks_keeps_their_logits(bundle):
+    network, bscans = Predictor(bundle, device="cpu").network, simulate_bscans(1, size=(192, 256), seed=1).image
+    assert not any(isinstance(module, DecoderBlock) for module in folded(network).modules())
+    with torch.no_grad():
+        torch.testing.assert_close(folded(network)(bscans), network(bscans), atol=1e-3, rtol=1e-4)
+
+
+def test_shared_work_leaves_each_pass_as_it_would_be_alone():
+    network = trained_looking(BayesianUNet(out_channels=3, channels=(8, 8), dropout=0.4))
+    bscans, alone = torch.rand(1, 1, 16, 16), []
+    for draw in range(3):
+        for module in network.modules():
+            module.draw = draw
+        alone.append(network(bscans))
+    torch.testing.assert_close(network.sample(bscans, 3)[0], torch.stack(alone).mean(0))
 
 
 def test_new_weights_are_noticed():

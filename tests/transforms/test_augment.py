@@ -60,6 +60,12 @@ def test_noise_has_the_given_strength(labels, settings, deviation):
     assert images.std().item() == pytest.approx(deviation, rel=0.03)
 
 
+def test_no_two_samples_or_batches_share_their_noise(labels):
+    augment, grey = only(noise=0.1), torch.full_like(labels, 0.5, dtype=torch.float32)
+    noise = torch.cat([augment(grey, labels)[0] for _ in range(2)]).flatten(1)
+    assert (noise.corrcoef().cpu() - torch.eye(len(noise))).abs().max() < 0.1
+
+
 def test_noise_may_vary_between_samples(labels):
     images, _ = only(noise=0.1, vary_noise=True)(torch.full_like(labels, 0.5, dtype=torch.float32), labels)
     assert images.std((1, 2, 3)).min() < 0.03 < 0.07 < images.std((1, 2, 3)).max() < 0.11
