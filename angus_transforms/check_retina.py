@@ -1,5 +1,6 @@
 """Refusing what is no retinal OCT, where "no fluid" would be a false answer."""
 
+from collections.abc import Callable
 from itertools import islice
 
 import torch
@@ -10,6 +11,7 @@ from angus_transforms._bscans import as_batch, spread
 from angus_transforms._dictionary import EachKey
 from angus_transforms.likeness import doubt
 from angus_transforms.quality import signal_quality
+from angus_transforms.upright import UPSIDE_DOWN_BELOW, uprightness
 
 JUDGED_BSCANS = 9
 # Crops and thumbnails show too little of a retina's traits to be held to all of them.
@@ -27,8 +29,8 @@ class NotARetinaError(ValueError):
 class CheckRetina(Transform):
     """Pass a scan from `RescaleBScans` on unchanged, or raise `NotARetinaError` with the cause.
 
-    Blank scans, photographs and swapped axes are refused. Up to nine B-scans are judged, and a third of them must show
-    one bright, layered band across a dark picture, so blinks and large lesions do no harm.
+    Blank scans, photographs, swapped axes and upside-down scans are refused. Up to nine B-scans are judged, and a third
+    of them must show one bright, layered band across a dark picture, so blinks and large lesions do no harm.
 
     Example:
         >>> CheckRetina()(torch.zeros(1, 512, 496))  # doctest: +ELLIPSIS
@@ -47,10 +49,14 @@ class CheckRetina(Transform):
 
         bscans = spread(batch, JUDGED_BSCANS).float().mean(1)
         limit = _max_doubt(lateral, axial)
-        retinas = (bscan for bscan in bscans if doubt(bscan.cpu()) < limit)
-        if next(islice(retinas, (len(bscans) - 1) // 3, None), None) is not None:
+        if _a_third(bscans, lambda bscan: doubt(bscan) < limit and uprightness(bscan) >= UPSIDE_DOWN_BELOW):
             return data
         bscans = bscans.cpu()
+        if _doubt(bscans) < limit:
+            raise NotARetinaError(
+                "The scan seems upside down: the vitreous must be at the top, at axial index 0. "
+                "Was it flipped on export, or by a transform such as Orientation?"
+            )
         if _doubt(bscans.mT) < _doubt(bscans) / 5:
             raise NotARetinaError(f"The scan shows no retina as it stands: {SWAPPED}.")
         if signal_quality(bscans[:, None]).median() < BLANK_QUALITY:
@@ -59,6 +65,12 @@ class CheckRetina(Transform):
             "The picture is not a retinal OCT B-scan: no layered band crosses it. "
             "Is it a photograph, a fundus image or a screenshot?"
         )
+
+
+def _a_third(bscans: torch.Tensor, passes: Callable[[torch.Tensor], bool]) -> bool:
+    """Judges no more B-scans than it must."""
+    passed = filter(passes, (bscan.cpu() for bscan in bscans))
+    return next(islice(passed, (len(bscans) - 1) // 3, None), None) is not None
 
 
 def _max_doubt(lateral: int, axial: int) -> float:

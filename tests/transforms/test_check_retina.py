@@ -51,6 +51,29 @@ def test_swapped_axes_are_refused(volume, axes):
         accepts(volume.repeat(1, 1, 1, 4).permute(0, *axes))
 
 
+def test_an_upside_down_volume_is_refused(volume, device):
+    with pytest.raises(NotARetinaError, match="upside down"):
+        accepts(volume.flip(2).to(device))
+
+
+def test_padding_that_cuts_the_choroid_off_is_not_taken_for_the_vitreous(volume):
+    rows = torch.arange(volume.shape[2])[:, None]
+    assert accepts(volume * (rows < volume.float().mean((0, 1)).argmax(0) + 20))
+
+
+def test_nearly_every_real_scan_is_refused_upside_down(real_data):
+    paths = [
+        path for folder in ("duke-dme/images", "hassan/images", "kermany") for path in (real_data / folder).rglob("*.*")
+    ]
+    causes = []
+    for path in paths:
+        try:
+            accepts(np.array(Image.open(path).convert("L"))[::-1].T[None])
+        except NotARetinaError as error:
+            causes.append(str(error))
+    assert sum("upside down" in cause for cause in causes) >= 0.9 * len(paths)
+
+
 def test_a_tensor_without_a_channel_is_refused():
     with pytest.raises(ValueError, match=r"\(64, 48\)"):
         CheckRetina()(torch.zeros(64, 48))
