@@ -10,6 +10,7 @@ from angus_oct.io import write_scan
 from angus_oct.simulate import simulate_volume
 
 SMALL = {"shape": (256, 384, 2), "spacing": (0.0117, 0.0039, 0.12)}
+TORCHRUN = ("-m", "torch.distributed.run", "--nproc-per-node=2", "--standalone", "--local-addr=127.0.0.1")
 
 
 def write_small_scan(path, seed=1):

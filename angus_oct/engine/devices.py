@@ -1,12 +1,17 @@
 """Where the work runs: the device, its precision, and the processes that `torchrun` started."""
 
+import atexit
 import os
+from datetime import timedelta
 
 import torch
 import torch.distributed as dist
 from torch import nn
 
 from angus_oct.errors import InputError
+
+# One share of a cohort can take hours longer than another. A process that dies is noticed at once all the same.
+LONGEST_WAIT = timedelta(days=7)
 
 
 def select_device(name: str | torch.device | None = None) -> torch.device:
@@ -31,16 +36,32 @@ def mixed_precision(device: torch.device, *, enabled: bool = True) -> torch.auto
 
 def join_processes(device: torch.device | str) -> None:
     """Join the other processes of a `torchrun` job, if this is one."""
-    if dist.is_torchelastic_launched() and not dist.is_initialized():
-        on_gpu = torch.device(device).type == "cuda"
-        if on_gpu:
-            torch.cuda.set_device(device)
-        dist.init_process_group("cpu:gloo,cuda:nccl" if on_gpu else "gloo")
+    if not dist.is_torchelastic_launched():
+        return
+    if torch.device(device).type == "cuda":
+        torch.cuda.set_device(device)
+    if not dist.is_initialized():
+        dist.init_process_group("gloo", timeout=LONGEST_WAIT)
+        atexit.register(_leave_processes)
+
+
+def _leave_processes() -> None:
+    """A thread of the group that outlives the interpreter aborts the process, and `torchrun` then kills the others."""
+    if dist.is_initialized():
+        dist.destroy_process_group()
+
+
+def wait_for_processes() -> None:
+    if dist.is_initialized():
+        dist.barrier()
 
 
 def distribute(network: nn.Module) -> nn.Module:
-    """Average the network's gradients over the joined processes."""
-    return nn.parallel.DistributedDataParallel(network) if dist.is_initialized() else network
+    """Average the network's gradients over the joined processes: on GPUs through NCCL, however they were joined."""
+    if not dist.is_initialized():
+        return network
+    group = dist.new_group(backend=dist.get_default_backend_for_device(next(network.parameters()).device))
+    return nn.parallel.DistributedDataParallel(network, process_group=group)
 
 
 def rank() -> int:

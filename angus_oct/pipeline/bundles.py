@@ -11,7 +11,7 @@ import torch
 import torch.distributed as dist
 from monai.bundle import ConfigWorkflow
 
-from angus_oct.engine.devices import select_device
+from angus_oct.engine.devices import select_device, wait_for_processes
 from angus_oct.engine.errors import plain_errors
 from angus_oct.engine.weights import shipped_bundle
 from angus_oct.errors import InputError
@@ -80,8 +80,7 @@ def train_bundle(
             finally:  # an interrupted notebook can then run it again
                 writer.lock.release(force=True)
             workflow.finalize()
-    if dist.is_initialized():
-        dist.barrier()
+    wait_for_processes()
     return Path(output_dir)
 
 

@@ -7,11 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import torch.distributed as dist
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
-from angus_oct.engine.devices import join_processes, merged, rank, shard
+from angus_oct.engine.devices import join_processes, merged, rank, shard, wait_for_processes
 from angus_oct.engine.result_writer import MEASUREMENTS
 from angus_oct.engine.results import (
     check_not_mixed,
@@ -73,9 +72,9 @@ def _alone_in(output_dir: Path) -> Iterator[None]:
     except Timeout as error:
         raise InputError(f"another run is writing to {output_dir}") from error
     try:
-        if dist.is_initialized():
-            dist.barrier()
+        wait_for_processes()
         yield
+        wait_for_processes()  # if one exits with a failure, `torchrun` kills the one that is writing the summary
     finally:
         lock.release()
 

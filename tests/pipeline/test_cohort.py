@@ -2,6 +2,8 @@ import csv
 import errno
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 from filelock import FileLock
@@ -9,7 +11,7 @@ from filelock import FileLock
 import angus_oct
 from angus_oct.cli import main
 from angus_oct.pipeline import jobs
-from tests.scans import pixels, python, write_small_scan
+from tests.scans import TORCHRUN, pixels, python, write_small_scan
 
 
 @pytest.fixture(scope="module")
@@ -124,14 +126,28 @@ def test_two_processes_do_each_scan_once_with_the_same_results(cohort, tmp_path)
         "        super().__call__(source, folder)\n"
         "a.run_cohort(a.find_scans('cohort'), 'two', Counted(device='cpu'))\n"
     )
-    torchrun = ("-m", "torch.distributed.run", "--nproc-per-node", 2, "--standalone", "--local-addr", "127.0.0.1")
-    log = python(*torchrun, script, cwd=tmp_path)
+    log = python(*TORCHRUN, script, cwd=tmp_path)
     assert log.count("did ") == 3 and "second on 1" in log
     segment(cohort, tmp_path / "one", "--device", "cpu")
     assert (pixels(tmp_path / "two/second/labels.nii.gz") == pixels(tmp_path / "one/second/labels.nii.gz")).all()
     for out in ("one", "two"):
         assert summary(tmp_path / out)["third"]["status"] == "failed"
     assert summary(tmp_path / "two")["first"] == summary(tmp_path / "one")["first"]
+
+
+def test_a_failed_scan_under_torchrun_still_gives_the_summary(cohort, tmp_path):
+    (cohort / "third.nii.gz").write_text("not a scan")
+    script = tmp_path / "slow_summary.py"
+    script.write_text(
+        "import sys, time\n"
+        "from angus_oct.cli import main\n"
+        "from angus_oct.pipeline import cohort\n"
+        "write = cohort.write_csv\n"
+        "cohort.write_csv = lambda *arguments: time.sleep(4) or write(*arguments)\n"
+        "sys.exit(main(['segment', 'cohort', '-o', 'out', '--device', 'cpu']))\n"
+    )
+    assert subprocess.run([sys.executable, *TORCHRUN, script], cwd=tmp_path, capture_output=True).returncode
+    assert [row["status"] for row in summary(tmp_path / "out").values()] == ["ok", "ok", "failed"]
 
 
 def test_the_result_of_a_scan_that_has_since_broken_is_set_aside(cohort, tmp_path):

@@ -10,7 +10,7 @@ from angus_oct import InputError, Predictor, train
 from angus_oct.cli import main
 from angus_oct.engine.checkpoints import Checkpoints
 from angus_oct.simulate import write_simulated_dataset
-from tests.scans import SMALL, pixels, python
+from tests.scans import SMALL, TORCHRUN, pixels, python
 
 TINY = {"batch_size": 2, "crop": [64, 64]}
 
@@ -118,9 +118,8 @@ def test_own_layer_maps_replace_the_graph_search(dataset, tmp_path, monkeypatch)
 
 
 def test_two_processes_train_one_model(dataset, tmp_path):
-    torchrun = ("-m", "torch.distributed.run", "--nproc-per-node", 2, "--standalone", "--local-addr", "127.0.0.1")
     options = ("--classes", "irf", "--steps", 2, "--device", "cpu")
-    python(*torchrun, "-m", "angus_oct", "train", dataset, "-o", "run", *options, cwd=tmp_path)
+    python(*TORCHRUN, "-m", "angus_oct", "train", dataset, "-o", "run", *options, cwd=tmp_path)
     assert record(tmp_path / "run" / "angus")["steps"] == 2
     assert Predictor(tmp_path / "run").classes == {"irf": 1, "anomaly": 2}
 
