@@ -7,6 +7,7 @@ from html import escape
 from importlib.resources import files
 
 from PIL.Image import Image as Picture
+from reportlab import rl_config
 from reportlab.lib.pagesizes import A4
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.lib.utils import ImageReader
@@ -21,6 +22,8 @@ from angus_oct.report.overlay import draw_bscan, plain_bscan
 from angus_oct.report.page import encode
 from angus_oct.report.style import RESEARCH_USE, eye_name
 from angus_oct.report.view import ResultView
+
+rl_config.useA85 = False  # spelling the pictures out in ASCII takes most of the time, and a quarter more space
 
 _MARGIN = 36
 _WIDTH = A4[0] - 2 * _MARGIN - 12
