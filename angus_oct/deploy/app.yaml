@@ -1,6 +1,6 @@
 application:
   title: angus-oct, lesion segmentation in retinal OCT (research use only)
-  version: 0.1.0
+  version: 0.1.1
   input-formats: [file]
   output-formats: [file]
 

@@ -36,7 +36,7 @@ class SegmentationLoss(nn.Module):
 
 
 class _CrossEntropyAndDice(torch.autograd.Function):
-    """The gradient is written out, because autograd's takes three times as many passes over the pixels."""
+    """The gradient is written out, because autograd's takes more passes over the pixels, and more kernels."""
 
     @staticmethod
     def forward(

@@ -59,6 +59,8 @@ def is_current(folder: Path, record: dict[str, Any]) -> bool:
     sizes = {path.name: path.stat().st_size for path in folder.glob("*") if path.is_file()}
     same = all(stored.get(key) == record[key] for key in ("format_version", "input"))
     recipes = [record["recipe"], record["recipe"] | {"dicom": True}]  # DICOM objects only add to a result
+    if same and record["recipe"].get("map_only"):  # a training resumes only on the very maps that it began with
+        recipes.append(record["recipe"] | {"software": stored["recipe"].get("software")})
     return same and stored["recipe"] in recipes and stored["files"].items() <= sizes.items()
 
 

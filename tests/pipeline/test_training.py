@@ -45,6 +45,15 @@ def test_the_whole_chain_leaves_bundles_that_run_alone_and_a_rerun_keeps_them(da
     assert Predictor(tmp_path / "moved-anomaly_maps")(scan).shape == (2, *SMALL["shape"])
 
 
+def test_an_upgrade_keeps_a_runs_maps_so_that_it_can_continue(dataset, tmp_path, monkeypatch):
+    options = {"classes": ["irf"], "steps": 1, "settings": TINY}
+    train(dataset, tmp_path, **options)
+    before = {path: path.stat().st_mtime_ns for path in tmp_path.glob("maps/*/anomaly.nii.gz")}
+    monkeypatch.setattr("angus_oct.pipeline.jobs.__version__", "99")
+    train(dataset, tmp_path, **options)
+    assert before and before == {path: path.stat().st_mtime_ns for path in before}
+
+
 def test_the_baseline_starts_from_scratch_without_the_anomaly_class(dataset, tmp_path, capsys):
     assert main(f"train {dataset} -o {tmp_path} --classes irf --baseline --steps 1".split()) == 0
     assert "from scratch" in capsys.readouterr().err
