@@ -114,7 +114,10 @@ def set_aside(folder: Path) -> None:
 def _keep_users_files(old: Path, new: Path) -> None:
     written = (read_record(old) or {}).get("files", {})
     for path in sorted(old.iterdir()):
-        if path.name != RECORD and written.get(path.name) != path.stat().st_size:
+        status = path.stat()
+        # The record is written last, so a newer file was edited even if its size is the same.
+        untouched = written.get(path.name) == status.st_size and status.st_mtime <= (old / RECORD).stat().st_mtime
+        if path.name != RECORD and not untouched:
             path.rename(_unused(new / (f"edited-{path.name}" if path.name in written else path.name)))
 
 

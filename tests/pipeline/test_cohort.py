@@ -1,6 +1,7 @@
 import csv
 import errno
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -175,6 +176,16 @@ def test_corrected_labels_survive_a_rerun_also_after_a_kill(cohort, tmp_path):
     assert segment(cohort / "first.nii.gz", out) == 0
     assert (out / "first" / "edited-labels.nii.gz").read_text() == "corrected"
     assert pixels(out / "first" / "labels.nii.gz").any()
+
+
+def test_a_correction_that_keeps_the_files_size_survives_a_new_result(cohort, tmp_path):
+    segment(cohort / "first.nii.gz", tmp_path)
+    path = tmp_path / "first" / "measurements.json"
+    corrected, later = path.read_text().replace('"irf"', '"IRF"'), path.stat().st_mtime + 60
+    path.write_text(corrected)
+    os.utime(path, (later, later))
+    assert segment(cohort / "first.nii.gz", tmp_path, "--grid-centre", "scan") == 0
+    assert {file.name: file.read_text() for file in path.parent.glob("edited-*")} == {f"edited-{path.name}": corrected}
 
 
 def test_dicom_results_are_added_where_they_can_be_and_then_stay(cohort, tmp_path):
