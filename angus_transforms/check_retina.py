@@ -1,6 +1,5 @@
 """Refusing what is no retinal OCT, where "no fluid" would be a false answer."""
 
-from collections.abc import Callable
 from itertools import islice
 
 import torch
@@ -49,15 +48,16 @@ class CheckRetina(Transform):
 
         bscans = spread(batch, JUDGED_BSCANS).float().mean(1)
         limit = _max_doubt(lateral, axial)
-        if _a_third(bscans, lambda bscan: doubt(bscan) < limit and uprightness(bscan) >= UPSIDE_DOWN_BELOW):
+        if _a_third_are_upright_retinas(bscans, limit):
             return data
         bscans = bscans.cpu()
-        if _doubt(bscans) < limit:
+        as_given = _doubt(bscans)
+        if as_given < limit:
             raise NotARetinaError(
                 "The scan seems upside down: the vitreous must be at the top, at axial index 0. "
                 "Was it flipped on export, or by a transform such as Orientation?"
             )
-        if _doubt(bscans.mT) < _doubt(bscans) / 5:
+        if _doubt(bscans.mT) < as_given / 5:
             raise NotARetinaError(f"The scan shows no retina as it stands: {SWAPPED}.")
         if signal_quality(bscans[:, None]).median() < BLANK_QUALITY:
             raise NotARetinaError("The scan is blank: it holds one value, or noise alone.")
@@ -67,9 +67,10 @@ class CheckRetina(Transform):
         )
 
 
-def _a_third(bscans: torch.Tensor, passes: Callable[[torch.Tensor], bool]) -> bool:
+def _a_third_are_upright_retinas(bscans: torch.Tensor, limit: float) -> bool:
     """Judges no more B-scans than it must."""
-    passed = filter(passes, (bscan.cpu() for bscan in bscans))
+    retinas = (bscan for bscan in map(torch.Tensor.cpu, bscans) if doubt(bscan) < limit)
+    passed = (bscan for bscan in retinas if uprightness(bscan) >= UPSIDE_DOWN_BELOW)
     return next(islice(passed, (len(bscans) - 1) // 3, None), None) is not None
 
 

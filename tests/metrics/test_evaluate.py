@@ -1,7 +1,5 @@
 import json
 import shutil
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -17,6 +15,7 @@ from angus_oct.cli import main
 from angus_oct.metrics import held_out_scans
 from angus_oct.metrics.lesion_metrics import match_classes
 from angus_oct.pipeline.evaluate import evaluate, evaluate_bundle
+from tests.scans import TORCHRUN, python
 
 SIZE = {"shape": (256, 496, 2), "spacing": (0.0117, 0.0039, 0.2)}
 QUICK = {"classes": ["fluid=1+2"], "baseline": True, "steps": 1, "batch_size": 2, "crop": [64, 64]}
@@ -70,10 +69,9 @@ def test_counts_and_volumes_are_those_of_the_predictor(dataset, shipped_results)
 
 
 def test_two_processes_count_each_scan_once(dataset, shipped_results, tmp_path):
-    launch = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
     config = find_bundle("angus") / "configs/evaluate.json"
     settings = ["--config_file", config, "--dataset_dir", dataset, "--output_dir", "out", "--device", "cpu"]
-    subprocess.run([*launch, "--nproc-per-node=2", "-m", "monai.bundle", "run", *settings], cwd=tmp_path, check=True)
+    python(*TORCHRUN, "-m", "monai.bundle", "run", *settings, cwd=tmp_path)
     for name in ("bscans.csv", "metrics.csv"):
         pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "out" / name), pd.read_csv(shipped_results / name))
 
