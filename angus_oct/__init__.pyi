@@ -1,6 +1,6 @@
 # Every public name. Each is imported when it is first used, so that `angus --help` needs no torch.
-from .anoddpm import AnoDDPM, SimplexNoise, SimplexPrepareBatch, SimplexScheduler
-from .dcae import (
+from .anomaly.anoddpm import AnoDDPM, SimplexNoise, SimplexPrepareBatch, SimplexScheduler
+from .anomaly.dcae import (
     DCAE,
     AutoencoderFeatures,
     FittingBundleWriter,
@@ -11,69 +11,21 @@ from .dcae import (
     random_pairs,
     run_probe,
 )
-from .engine import (
-    BScanBatches,
-    BScanInferer,
-    BundleWriter,
-    Checkpoints,
-    LoadMapd,
-    RestoreOutputsd,
-    ResultWriter,
-    Schedule,
-    SegmentationLoss,
-    SimulatedPairs,
-    ThresholdTrainer,
-    TrainingInferer,
-    check_settings,
-    class_weights,
-    distribute,
-    healthy_items,
-    inference_items,
-    join_processes,
-    label_values,
-    load_weights,
-    model_hash,
-    network_config,
-    own_folder,
-    predict_labels,
-    predict_layers,
-    predict_retina,
-    predict_score,
-    rank,
-    require_scans,
-    select_device,
-    shipped_bundle,
-    training_split,
-    warm_start,
-)
+from .anomaly.weakand.detector import WeakAnD
+from .anomaly.weakand.threshold import ThresholdTrainer, predict_score
+from .datasets.labelled import LabelledDataset, read_dataset
+from .datasets.loaders import LoadLabeld, LoadScand
+from .datasets.masks import read_mask
+from .datasets.splits import split_dataset
 from .errors import InputError
 from .experiments import Study, paper_weights, run_experiments
-from .io import (
-    LabelledDataset,
-    LoadLabeld,
-    LoadScand,
-    ScanInfo,
-    ScanSource,
-    find_scans,
-    read_dataset,
-    read_dicom_frames,
-    read_mask,
-    read_scan,
-    split_dataset,
-    write_scan,
-    write_volume,
-)
+from .inference.channels import RestoreOutputsd
+from .inference.inferers import BScanInferer, TrainingInferer
+from .inference.predictions import predict_labels, predict_layers, predict_retina
+from .inference.weights import load_weights, model_hash, network_config, shipped_bundle, warm_start
+from .io import ScanInfo, ScanSource, find_scans, read_dicom_frames, read_scan, write_scan, write_volume
 from .metrics import AnomalyMetrics, LayerMetrics, LesionMetrics, PooledDice, federated_model, held_out_scans
-from .networks import (
-    AttentionUNet,
-    BayesianUNet,
-    DeepLabV3,
-    ResidualUNet,
-    RetinaFinder,
-    TransUNet,
-    WeakAnD,
-    retina_classes,
-)
+from .networks import AttentionUNet, BayesianUNet, DeepLabV3, ResidualUNet, RetinaFinder, TransUNet, retina_classes
 from .pipeline import (
     AnomalyJob,
     Predictor,
@@ -85,8 +37,12 @@ from .pipeline import (
     train_anomaly,
     train_bundle,
 )
+from .pipeline.result_writer import ResultWriter
 from .quantify import Comparison, measure
-from .report import render_page, summary_row, write_comparison, write_csv, write_dicom_results, write_report
+from .report import render_page, write_comparison, write_dicom_results, write_report
+from .results.summary import summary_row, write_csv
+from .runtime.devices import distribute, join_processes, rank, select_device
+from .runtime.running_config import check_settings, own_folder
 from .simulate import (
     LESION_NAMES,
     Simulated,
@@ -96,5 +52,12 @@ from .simulate import (
     write_simulated_dataset,
 )
 from .surfaces import LAYER_NAMES, SURFACE_NAMES, FindLayersd, find_surfaces, layers_to_surfaces, surfaces_to_layers
+from .training.batches import BScanBatches
+from .training.bundle_writer import BundleWriter
+from .training.checkpoints import Checkpoints
+from .training.items import LoadMapd, healthy_items, inference_items, label_values, require_scans, training_split
+from .training.losses import SegmentationLoss, class_weights
+from .training.schedule import Schedule
+from .training.simulated import SimulatedPairs
 
 __version__: str

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import torch
 
-from angus_oct.io import ScanInfo, read_dataset, read_scan
+from angus_oct.datasets.labelled import read_dataset
+from angus_oct.io import ScanInfo, read_scan
 from angus_oct.pipeline import AnomalyJob, Predictor, run_cohort
 from angus_oct.simulate import write_simulated_dataset
 from angus_oct.surfaces import find_surfaces

@@ -11,7 +11,8 @@ from pathlib import Path
 import torch
 from monai.data import MetaTensor
 
-from angus_oct.io import ScanInfo, read_dataset, read_scan
+from angus_oct.datasets.labelled import read_dataset
+from angus_oct.io import ScanInfo, read_scan
 from angus_oct.pipeline import Predictor
 from angus_oct.simulate import simulate_bscans, simulate_volume, write_simulated_dataset
 from benchmarks.peers.nnunet_setup import DUKE_SPACING

@@ -16,7 +16,8 @@ import numpy as np
 from monailabel.tasks.infer.bundle import BundleInferTask
 from monailabel.tasks.train.bundle import BundleTrainTask
 
-from angus_oct.io import ScanInfo, read_dataset, read_scan, write_scan, write_volume
+from angus_oct.datasets.labelled import read_dataset
+from angus_oct.io import ScanInfo, read_scan, write_scan, write_volume
 from angus_oct.pipeline import Predictor, find_bundle, train
 from angus_oct.simulate import write_simulated_dataset
 

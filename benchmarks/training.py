@@ -9,8 +9,8 @@ from typing import Any
 import torch
 from ignite.engine import Engine, Events
 
-from angus_oct.engine.devices import mixed_precision
 from angus_oct.pipeline.bundles import find_bundle, open_workflow
+from angus_oct.runtime.devices import mixed_precision
 from benchmarks.timing import Figure, clock
 
 ROUND = 10  # steps

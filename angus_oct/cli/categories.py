@@ -29,13 +29,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from angus_oct.dcae import DCAE, cohort
-    from angus_oct.dcae.categories import PAPER_COUNTS
-    from angus_oct.dcae.findings import sample_findings
-    from angus_oct.dcae.report import write_category_report
-    from angus_oct.engine.results import check_not_mixed
+    from angus_oct.anomaly.dcae import DCAE, cohort
+    from angus_oct.anomaly.dcae.categories import PAPER_COUNTS
+    from angus_oct.anomaly.dcae.findings import sample_findings
+    from angus_oct.anomaly.dcae.report import write_category_report
     from angus_oct.io import find_scans
     from angus_oct.pipeline import Predictor, find_bundle, run_cohort
+    from angus_oct.results.folders import check_not_mixed
 
     if args.count is not None and not 2 <= args.count <= MOST_CATEGORIES:
         raise InputError(f"--count must be from 2 to {MOST_CATEGORIES}, not {args.count}")

@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 from tqdm import tqdm
 
-from angus_oct.engine.weights import WEIGHTS, shipped_bundle
 from angus_oct.experiments.study import Study
+from angus_oct.inference.weights import WEIGHTS, shipped_bundle
 from angus_oct.io import read_scan
 from angus_oct.metrics import AnomalyMetrics, held_out_scans
 from angus_oct.metrics.anomaly import ANY_LESION

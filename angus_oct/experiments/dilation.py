@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from angus_oct.io import ScanInfo, ScanSource, read_mask, read_scan, write_volume
+from angus_oct.datasets.masks import read_mask
+from angus_oct.io import ScanInfo, ScanSource, read_scan, write_volume
 from angus_oct.metrics.scan_metric import pixels
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from angus_oct.datasets.labelled import LabelledDataset
+from angus_oct.datasets.listings.listing import read_text
 from angus_oct.errors import InputError
-from angus_oct.io import LabelledDataset
-from angus_oct.io.datasets.listing import read_text
+from angus_oct.io.files import write_whole
 from angus_oct.io.paths import fold
-from angus_oct.report.files import write_whole
 
 
 def read_diagnoses(path: Path, dataset: LabelledDataset) -> dict[str, str]:

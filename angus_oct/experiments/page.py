@@ -7,13 +7,13 @@ from pathlib import Path
 
 from PIL import Image
 
-from angus_oct.engine.devices import select_device
 from angus_oct.experiments.catalogue import Experiment
 from angus_oct.experiments.contrasts import Contrast
 from angus_oct.experiments.study import Study
+from angus_oct.io.files import write_whole
 from angus_oct.metrics.tables import write_table
 from angus_oct.report import render_page
-from angus_oct.report.files import write_whole
+from angus_oct.runtime.devices import select_device
 
 PAGE = "report.html"
 

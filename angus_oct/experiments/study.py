@@ -8,15 +8,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from angus_oct.engine.results import fingerprint
+from angus_oct.datasets.labelled import LabelledDataset, read_dataset
 from angus_oct.errors import InputError
 from angus_oct.experiments.class_weights import paper_weights
 from angus_oct.experiments.dilation import DilationJob
 from angus_oct.experiments.diseases import read_diagnoses, write_disease_split
 from angus_oct.experiments.training import TEST_IDS, Training
-from angus_oct.io import LabelledDataset, read_dataset
 from angus_oct.pipeline import AnomalyJob, find_bundle, run_cohort
 from angus_oct.pipeline.jobs import Job
+from angus_oct.results.folders import fingerprint
 
 DEFAULT_FOLDS = 3
 OWN_IDS = {*TEST_IDS, "output_dir", "baseline", "from_scratch", "backbone", "patient_share", "seed", "steps", "minutes"}

@@ -11,8 +11,8 @@ from typing import Any
 
 import torch
 
-from angus_oct.engine.weights import WEIGHTS
 from angus_oct.errors import InputError
+from angus_oct.inference.weights import WEIGHTS
 from angus_oct.metrics.tables import METRICS
 from angus_oct.pipeline.bundles import train_bundle
 from angus_oct.pipeline.evaluate import evaluate_bundle

@@ -1,28 +1,18 @@
 """Find, read and write scans, masks and labelled datasets."""
 
-from angus_oct.io.dataset import LabelledDataset, read_dataset
 from angus_oct.io.discovery import find_scans
 from angus_oct.io.formats.dicom_frames import read_dicom_frames
-from angus_oct.io.loaders import LoadLabeld, LoadScand
-from angus_oct.io.masks import read_mask
 from angus_oct.io.reading import read_scan
 from angus_oct.io.scan import ScanInfo
 from angus_oct.io.source import ScanSource
-from angus_oct.io.splits import split_dataset
 from angus_oct.io.writing import write_scan, write_volume
 
 __all__ = [
-    "LabelledDataset",
-    "LoadLabeld",
-    "LoadScand",
     "ScanInfo",
     "ScanSource",
     "find_scans",
-    "read_dataset",
     "read_dicom_frames",
-    "read_mask",
     "read_scan",
-    "split_dataset",
     "write_scan",
     "write_volume",
 ]

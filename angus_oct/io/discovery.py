@@ -4,8 +4,8 @@ import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from angus_oct.datasets.listings import is_list, lists_in, read_listing
 from angus_oct.errors import InputError
-from angus_oct.io.datasets import is_list, lists_in, read_listing
 from angus_oct.io.folders import absolute, no_scan, only_scan, scans_in_files, scans_in_folder
 from angus_oct.io.formats import READERS
 from angus_oct.io.naming import with_unique_names

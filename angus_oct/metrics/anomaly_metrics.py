@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 import torch
 
-from angus_oct.io import ScanSource, read_mask
+from angus_oct.datasets.masks import read_mask
+from angus_oct.io import ScanSource
 from angus_oct.metrics.anomaly import AnomalyCounts, count_anomalies, summarise_anomalies
 from angus_oct.metrics.held_out import HeldOut
 from angus_oct.metrics.scan_metric import Item, ScanMetric, pixels

@@ -5,7 +5,7 @@ from typing import Any
 
 from monai.bundle import ConfigParser
 
-from angus_oct.engine.running_config import find_caller
+from angus_oct.runtime.running_config import find_caller
 
 MODEL_IDS = ("network", "labels", "multiple", "model_spacing", "spacing")
 

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from angus_oct.engine.bundle_writer import TRAINING_RECORD
-from angus_oct.engine.items import with_maps
-from angus_oct.engine.results import fingerprint
+from angus_oct.datasets.labelled import LabelledDataset, read_dataset
+from angus_oct.datasets.splits import split_dataset
 from angus_oct.errors import InputError
-from angus_oct.io import LabelledDataset, read_dataset, split_dataset
 from angus_oct.metrics.federated import federated_training
+from angus_oct.results.folders import fingerprint
+from angus_oct.training.bundle_writer import TRAINING_RECORD
+from angus_oct.training.items import with_maps
 
 logger = logging.getLogger(__name__)
 

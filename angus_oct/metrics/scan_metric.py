@@ -11,9 +11,9 @@ import pandas as pd
 import torch
 from ignite.metrics import Metric
 
-from angus_oct.engine.devices import merged, rank, shard
 from angus_oct.metrics.statistics import MEAN
 from angus_oct.metrics.tables import EVERYONE, write_summary
+from angus_oct.runtime.devices import merged, rank, shard
 
 Counts = TypeVar("Counts")
 Item = Mapping[Any, Any]

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from angus_oct.errors import InputError
+from angus_oct.io.files import write_whole
 from angus_oct.metrics.lesions import lesion_dice
-from angus_oct.report.files import write_whole
 
 FORMAT_VERSION = 1
 IDENTITY = ["scan", "patient", "group", "class", "bscan"]

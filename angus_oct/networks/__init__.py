@@ -6,7 +6,6 @@ from angus_oct.networks.deeplabv3 import DeepLabV3
 from angus_oct.networks.retina import RetinaFinder, retina_classes
 from angus_oct.networks.transunet import TransUNet
 from angus_oct.networks.unet import ResidualUNet
-from angus_oct.networks.weakand import WeakAnD
 
 __all__ = [
     "AttentionUNet",
@@ -15,6 +14,5 @@ __all__ = [
     "ResidualUNet",
     "RetinaFinder",
     "TransUNet",
-    "WeakAnD",
     "retina_classes",
 ]

@@ -11,10 +11,10 @@ import torch
 import torch.distributed as dist
 from monai.bundle import ConfigWorkflow
 
-from angus_oct.engine.devices import select_device, wait_for_processes
-from angus_oct.engine.errors import plain_errors
-from angus_oct.engine.weights import shipped_bundle
 from angus_oct.errors import InputError
+from angus_oct.inference.weights import shipped_bundle
+from angus_oct.runtime.devices import select_device, wait_for_processes
+from angus_oct.runtime.errors import plain_errors
 
 logger = logging.getLogger(__name__)
 # A library leaves the logging set-up to its caller, and MONAI warns of that for every workflow.

@@ -6,12 +6,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from angus_oct.engine.results import check_not_mixed
+from angus_oct.datasets.labelled import read_dataset
+from angus_oct.datasets.splits import split_dataset
 from angus_oct.errors import InputError
-from angus_oct.io import read_dataset, split_dataset
 from angus_oct.pipeline.bundles import train_bundle
 from angus_oct.pipeline.cohort import run_cohort
 from angus_oct.pipeline.jobs import AnomalyJob
+from angus_oct.results.folders import check_not_mixed
 
 ANOMALY_MODEL_SHARE = 0.35  # of the minutes, when the chain trains one
 LAYERS_SHARE = 0.8  # of WeakAnD's minutes; the threshold needs the rest

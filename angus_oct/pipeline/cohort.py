@@ -10,9 +10,11 @@ from typing import Any
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
-from angus_oct.engine.devices import join_processes, merged, rank, shard, wait_for_processes
-from angus_oct.engine.result_writer import MEASUREMENTS
-from angus_oct.engine.results import (
+from angus_oct.errors import InputError
+from angus_oct.io import ScanSource
+from angus_oct.pipeline.jobs import Job
+from angus_oct.pipeline.result_writer import MEASUREMENTS
+from angus_oct.results.folders import (
     check_not_mixed,
     fingerprint,
     is_current,
@@ -23,10 +25,8 @@ from angus_oct.engine.results import (
     result_folders,
     set_aside,
 )
-from angus_oct.errors import InputError
-from angus_oct.io import ScanSource
-from angus_oct.pipeline.jobs import Job
-from angus_oct.report import summary_row, write_csv
+from angus_oct.results.summary import summary_row, write_csv
+from angus_oct.runtime.devices import join_processes, merged, rank, shard, wait_for_processes
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import pandas as pd
 
-from angus_oct.engine.devices import rank
 from angus_oct.errors import InputError
 from angus_oct.metrics.held_out import read_training_record
 from angus_oct.metrics.observations import observe
@@ -24,7 +23,8 @@ from angus_oct.metrics.tables import (
     write_table,
 )
 from angus_oct.pipeline.bundles import find_bundle, open_workflow
-from angus_oct.report.summary import is_our_table
+from angus_oct.results.summary import is_our_table
+from angus_oct.runtime.devices import rank
 
 COMPARISON = "comparison.csv"
 FOLD_IDS = ("fold", "scans", "seed")  # the settings in which the runs of one cross-validation may differ

@@ -7,8 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from angus_oct.engine.weights import WEIGHTS, model_hash
 from angus_oct.errors import InputError
+from angus_oct.inference.weights import WEIGHTS, model_hash
 from angus_oct.pipeline.bundles import bundle_name, find_bundle
 from angus_oct.pipeline.jobs import SegmentJob
 from angus_oct.pipeline.portable import ONNX, write_portable_networks

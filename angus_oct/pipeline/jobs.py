@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from angus_oct import __version__
-from angus_oct.engine.result_writer import write_images, write_measurements
 from angus_oct.errors import InputError
 from angus_oct.io import ScanInfo, ScanSource, read_scan
 from angus_oct.io.formats import dicom, reader_of
 from angus_oct.pipeline.bundles import bundle_name, find_bundle
 from angus_oct.pipeline.predictor import Predictor
+from angus_oct.pipeline.result_writer import write_images, write_measurements
 from angus_oct.quantify import measure
 from angus_oct.report import write_dicom_results, write_report
 

@@ -12,9 +12,9 @@ from monai.data import save_net_with_metadata
 from torch import nn
 from torch.nn import functional as F
 
-from angus_oct.engine.folding import folded
-from angus_oct.engine.weights import model_hash
 from angus_oct.errors import InputError
+from angus_oct.inference.folding import folded
+from angus_oct.inference.weights import model_hash
 from angus_oct.pipeline.predictor import Predictor
 
 TORCHSCRIPT, ONNX, GUIDE = Path("models", "model.ts"), Path("models", "model.onnx"), Path("docs", "portable.md")

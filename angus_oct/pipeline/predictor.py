@@ -8,9 +8,9 @@ import torch
 from monai.data import MetaTensor
 from monai.transforms import Compose
 
-from angus_oct.engine.errors import plain_errors
 from angus_oct.io import ScanSource
 from angus_oct.pipeline.bundles import bundle_name, find_bundle, open_workflow
+from angus_oct.runtime.errors import plain_errors
 
 
 class Predictor:

@@ -10,13 +10,13 @@ from typing import Any
 import fire
 import torch
 
-from angus_oct.engine import select_device
 from angus_oct.io import ScanInfo, find_scans, read_scan, write_volume
 from angus_oct.pipeline.bundles import train_bundle
 from angus_oct.pipeline.cohort import run_cohort
 from angus_oct.pipeline.jobs import AnomalyJob
 from angus_oct.pipeline.predictor import Predictor
-from angus_oct.report import write_csv
+from angus_oct.results.summary import write_csv
+from angus_oct.runtime.devices import select_device
 from angus_oct.simulate import simulate_bscans
 
 STEPS = {"retina": 2500, "weakand": 2500, "teacher": 6000, "angus": 2000}

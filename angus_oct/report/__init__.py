@@ -4,6 +4,5 @@ from angus_oct.report.comparison_report import write_comparison
 from angus_oct.report.dicom import write_dicom_results
 from angus_oct.report.page import render_page
 from angus_oct.report.scan_report import write_report
-from angus_oct.report.summary import summary_row, write_csv
 
-__all__ = ["render_page", "summary_row", "write_comparison", "write_csv", "write_dicom_results", "write_report"]
+__all__ = ["render_page", "write_comparison", "write_dicom_results", "write_report"]

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from angus_oct.io.files import write_whole
 from angus_oct.quantify.comparison import Comparison
 from angus_oct.report import content
 from angus_oct.report.comparison_maps import comparison_maps
 from angus_oct.report.content import Row, Table, Tile
-from angus_oct.report.files import write_whole
 from angus_oct.report.page import render_page
 from angus_oct.report.style import class_styles, date_and_time, eye_name, nanolitres, number, signed
-from angus_oct.report.summary import figure_columns, write_csv
 from angus_oct.report.trend import Series, Trend
+from angus_oct.results.summary import figure_columns, write_csv
 
 
 def write_comparison(folder: str | Path, comparison: Comparison) -> dict[str, Any]:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import torch
 
+from angus_oct.io.files import write_whole
 from angus_oct.report import content
 from angus_oct.report.bscans import grey_picture, overlays, surface_lines
-from angus_oct.report.files import write_whole
 from angus_oct.report.overlay import draw_overlay
 from angus_oct.report.page import data_uri, encode, render_page
 from angus_oct.report.style import RETINA_COLOUR, eye_name

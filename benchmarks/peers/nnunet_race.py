@@ -17,7 +17,9 @@ from ignite.engine import Events
 from monai.engines import SupervisedTrainer
 from PIL import Image
 
-from angus_oct.io import read_dataset, read_scan, split_dataset
+from angus_oct.datasets.labelled import read_dataset
+from angus_oct.datasets.splits import split_dataset
+from angus_oct.io import read_scan
 from angus_oct.pipeline import AnomalyJob, Predictor, find_bundle, run_cohort
 from angus_oct.pipeline.bundles import open_workflow
 from benchmarks.peers.nnunet_setup import DUKE_SPACING, copy_images, train_nnunet

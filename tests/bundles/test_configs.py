@@ -8,8 +8,8 @@ from monai.bundle import ConfigWorkflow, run, verify_metadata, verify_net_in_out
 
 import angus_oct
 from angus_oct import InputError
-from angus_oct.engine.errors import plain_errors
 from angus_oct.pipeline.bundles import open_workflow
+from angus_oct.runtime.errors import plain_errors
 from tests.scans import write_small_scan
 
 BUNDLES = ("weakand", "anomaly_maps", "angus", "retina")

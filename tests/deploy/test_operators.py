@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from angus_oct.io import find_scans, read_mask, read_scan
+from angus_oct.datasets.masks import read_mask
+from angus_oct.io import find_scans, read_scan
 from angus_oct.pipeline import SegmentJob
 from angus_oct.pipeline.export import export_model
 

@@ -12,8 +12,9 @@ from monai.data import load_net_with_metadata
 
 import angus_oct
 from angus_oct.cli import main
-from angus_oct.engine import BScanInferer
-from angus_oct.io import ScanInfo, read_mask, read_scan
+from angus_oct.datasets.masks import read_mask
+from angus_oct.inference.inferers import BScanInferer
+from angus_oct.io import ScanInfo, read_scan
 from angus_oct.pipeline import Predictor, find_bundle, train, train_bundle
 from angus_oct.pipeline.export import export_model
 from tests.integrations.conftest import QUICK

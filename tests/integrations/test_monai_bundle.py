@@ -2,8 +2,8 @@ import pytest
 import torch
 from monai.bundle import ckpt_export, load, run
 
-from angus_oct.engine.weights import read_weights
-from angus_oct.io import read_mask
+from angus_oct.datasets.masks import read_mask
+from angus_oct.inference.weights import read_weights
 from angus_oct.pipeline import Predictor, find_bundle
 
 SHIPPED = sorted(weights.parents[1].name for weights in find_bundle("angus").parent.glob("*/models/model.pt"))

@@ -10,7 +10,8 @@ from monai.data import list_data_collate
 from PIL import Image
 
 from angus_oct import InputError
-from angus_oct.io import LoadScand, ScanInfo, find_scans, read_scan, write_scan, write_volume
+from angus_oct.datasets.loaders import LoadScand
+from angus_oct.io import ScanInfo, find_scans, read_scan, write_scan, write_volume
 from tests.io.samples import INFO, SPACING, as_scan, bscans, pixels_of, save_picture, save_volume
 
 WRITABLE = ["s.nii", "s.nii.gz", "s.mhd", "s.mha", "s.nrrd", "s.tif", "s.dcm", "s"]

@@ -6,7 +6,9 @@ import torch
 from PIL import Image
 
 from angus_oct import InputError
-from angus_oct.io import LoadLabeld, ScanInfo, read_mask, write_scan
+from angus_oct.datasets.loaders import LoadLabeld
+from angus_oct.datasets.masks import read_mask
+from angus_oct.io import ScanInfo, write_scan
 from tests.io.samples import INFO, as_scan, bscans, mask, pixels_of, save_picture, save_volume, with_palette
 
 BSCAN, VOLUME = as_scan(bscans(1)), as_scan(bscans())

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from angus_oct import InputError
-from angus_oct.io import LabelledDataset, read_dataset, split_dataset
+from angus_oct.datasets.labelled import LabelledDataset, read_dataset
+from angus_oct.datasets.splits import split_dataset
 
 with (Path(__file__).parents[2] / "data/duke_folds.csv").open() as file:
     DUKE = list(csv.DictReader(file))

@@ -8,8 +8,8 @@ from PIL import Image
 import angus_oct
 from angus_oct import InputError, Predictor, train
 from angus_oct.cli import main
-from angus_oct.engine.checkpoints import Checkpoints
 from angus_oct.simulate import write_simulated_dataset
+from angus_oct.training.checkpoints import Checkpoints
 from tests.scans import SMALL, TORCHRUN, pixels, python
 
 TINY = {"batch_size": 2, "crop": [64, 64]}
@@ -116,7 +116,7 @@ def test_a_map_of_a_changed_scan_is_refused(dataset, tmp_path):
     assert main(["anomaly", str(scan), "-o", str(tmp_path / "maps")]) == 0
     shutil.copy(dataset.parent / "images" / "patient002.nii.gz", scan)
     with pytest.raises(InputError, match="another scan"):
-        angus_oct.engine.items.find_maps(tmp_path / "maps", angus_oct.find_scans(scan), kind="anomaly")
+        angus_oct.training.items.find_maps(tmp_path / "maps", angus_oct.find_scans(scan), kind="anomaly")
 
 
 def test_own_layer_maps_replace_the_graph_search(dataset, tmp_path, monkeypatch):

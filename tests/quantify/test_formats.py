@@ -1,6 +1,7 @@
 import pytest
 
-from angus_oct.io import ScanInfo, read_mask, read_scan, write_scan, write_volume
+from angus_oct.datasets.masks import read_mask
+from angus_oct.io import ScanInfo, read_scan, write_scan, write_volume
 from angus_oct.quantify import measure
 from tests.quantify.phantom import CLASSES, Phantom
 

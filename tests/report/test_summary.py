@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from angus_oct.report import summary_row, write_csv
+from angus_oct.results.summary import summary_row, write_csv
 from tests.quantify.phantom import Phantom
 
 

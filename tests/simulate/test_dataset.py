@@ -2,8 +2,9 @@ import pytest
 import torch
 
 from angus_oct.cli import main
+from angus_oct.datasets.labelled import read_dataset
+from angus_oct.datasets.loaders import LoadLabeld, LoadScand
 from angus_oct.errors import InputError
-from angus_oct.io import LoadLabeld, LoadScand, read_dataset
 from angus_oct.simulate import simulate_volume, write_simulated_dataset
 
 SHAPE = (64, 96, 5)

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from angus_oct.io import ScanSource
-from angus_oct.report.files import write_whole
+from angus_oct.io.files import write_whole
 from angus_oct.report.view import ResultView
 
 

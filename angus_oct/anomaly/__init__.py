@@ -1,0 +1,1 @@
+"""The anomaly models, and what they share."""

@@ -1,0 +1,1 @@
+"""WeakAnD: anomaly maps from the uncertainty of a network that knows only healthy layers."""

@@ -1,0 +1,1 @@
+"""Study lists, labelled sets, masks, classes and splits."""

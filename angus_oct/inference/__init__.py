@@ -1,0 +1,1 @@
+"""Inferers, and what makes them fast."""

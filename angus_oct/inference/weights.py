@@ -1,0 +1,89 @@
+"""Reads a bundle's weights, for inference or as the start of a training."""
+
+import hashlib
+import json
+import logging
+import pickle
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from angus_oct.errors import InputError
+from angus_oct.inference.folding import channels_last
+
+WEIGHTS = Path("models", "model.pt")
+
+logger = logging.getLogger(__name__)
+
+
+def shipped_bundle(name: str) -> str:
+    """The folder of a bundle that comes with the package."""
+    package = Path(__file__).resolve().parents[1]
+    # A wheel holds the bundles inside the package, and a checkout beside it.
+    bundles = package / "bundles" if (package / "bundles").is_dir() else package.parent / "bundles"
+    return str(bundles / name)
+
+
+def read_weights(bundle_root: str | Path) -> dict[str, torch.Tensor]:
+    path = Path(bundle_root, WEIGHTS)
+    if not path.is_file():
+        raise InputError(f"{bundle_root} has no trained weights ({WEIGHTS} is missing); train it first")
+    try:
+        return torch.load(path, map_location="cpu", weights_only=True)
+    except (pickle.UnpicklingError, RuntimeError, EOFError, OSError) as error:
+        raise InputError(f"{path} is damaged, or holds more than tensors") from error
+
+
+def load_weights(network: nn.Module, bundle_root: str | Path) -> nn.Module:
+    """The network with the bundle's trained weights."""
+    try:
+        network.load_state_dict(read_weights(bundle_root))
+    except RuntimeError as error:
+        raise InputError(f"the weights in {bundle_root} are those of another network than the config's") from error
+    return network
+
+
+def model_hash(bundle_root: str | Path) -> str:
+    """Identifies a model by its weights and its inference config."""
+    digest = hashlib.sha256(json.dumps(_inference_config(bundle_root)).encode())
+    for name, tensor in read_weights(bundle_root).items():
+        digest.update(name.encode() + tensor.contiguous().reshape(-1).view(torch.uint8).numpy().tobytes())
+    return digest.hexdigest()[:16]
+
+
+def network_config(bundle_root: str | Path) -> dict:
+    """The definition of a bundle's network, for a bundle that is built on it."""
+    return _inference_config(bundle_root)["network_def"]
+
+
+def warm_start(network: nn.Module, bundle_root: str | None, labels: dict[str, int] | None = None) -> nn.Module:
+    """Start from a bundle's weights if they are this network's, and say which way it went.
+
+    With `labels`, output channels carry over by class name, and those of new classes keep their fresh values.
+    """
+    fresh = network.state_dict()
+    trained = read_weights(bundle_root) if bundle_root else {}
+    if bundle_root and labels and _shapes(trained, but="head.") == _shapes(fresh, but="head."):
+        before = {"background": 0, **_inference_config(bundle_root)["labels"]}
+        for key in [key for key in fresh if key.startswith("head.")]:
+            channels = fresh[key].clone()
+            for name, label in {"background": 0, **labels}.items():
+                if name in before:
+                    channels[label] = trained[key][before[name]]
+            trained[key] = channels
+
+    if _shapes(trained) == _shapes(fresh):
+        network.load_state_dict(trained)
+        logger.info("Starting from the weights in %s", bundle_root)
+    else:
+        logger.info("Training from scratch%s", ", as the bundle's weights are another network's" if trained else "")
+    return channels_last(network)
+
+
+def _shapes(weights: dict[str, torch.Tensor], but: str | tuple = ()) -> dict[str, torch.Size]:
+    return {key: tensor.shape for key, tensor in weights.items() if not key.startswith(but)}
+
+
+def _inference_config(bundle_root: str | Path) -> dict:
+    return json.loads(Path(bundle_root, "configs", "inference.json").read_bytes())

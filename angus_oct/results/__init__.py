@@ -1,0 +1,1 @@
+"""Result folders, their records and a cohort's tables."""

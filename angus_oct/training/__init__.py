@@ -1,0 +1,1 @@
+"""Batches, losses, the schedule, checkpoints, and writing a run."""

@@ -1,0 +1,103 @@
+import json
+import shutil
+
+import pytest
+import torch
+from monai.bundle import ConfigParser
+
+from angus_oct import InputError, Predictor, find_bundle, train_bundle
+from angus_oct.cli import main
+from angus_oct.datasets.masks import read_mask
+from angus_oct.io import read_scan
+from angus_oct.pipeline.bundles import open_workflow
+from angus_oct.simulate import simulate_volume
+
+QUICK = {"steps": 60, "samples": 2000, "fit_features#steps": 300}
+
+
+@pytest.fixture(scope="module")
+def shipped():
+    return Predictor("dcae", device="cpu")
+
+
+@pytest.fixture(scope="module")
+def oedema():
+    return simulate_volume(seed=3, disease="dme", shape=(512, 496, 3), spacing=(0.0117, 0.0039, 0.12))
+
+
+def share(mask, within):
+    return float(mask[within].float().mean())
+
+
+def test_the_shipped_model_marks_fluid_and_spares_a_healthy_eye(shipped, oedema):
+    marked, score = shipped(oedema.scan).as_tensor()
+    assert share(marked, oedema.lesions.as_tensor()[0] == 1) > 0.5
+    assert torch.equal(marked > 0, score > 0.5)
+    assert shipped(simulate_volume(seed=3, disease="healthy", shape=(512, 496, 3)).scan)[0].mean() < 0.02
+
+
+def test_sharing_computation_does_not_change_the_score(shipped, oedema):
+    patch_by_patch = Predictor("dcae", device="cpu", overrides={"network_def#dense": False})
+    scan = oedema.scan[..., 1:2]
+    assert torch.allclose(shipped(scan)[1], patch_by_patch(scan)[1], atol=1e-4)
+
+
+def test_a_blank_bscan_in_a_volume_is_left_unmarked(shipped, oedema):
+    scan = oedema.scan.clone()
+    scan[..., 0] = 0
+    prediction = shipped(scan).as_tensor()
+    assert not prediction[..., 0].any()
+    assert prediction[0, ..., 1].any()
+
+
+def test_the_paper_preset_is_the_papers_network():
+    parser = ConfigParser()
+    parser.read_config([find_bundle("dcae") / "configs" / f"{name}.json" for name in ("train", "paper")])
+    with torch.device("meta"):
+        features = parser.get_parsed_content("features")
+    shapes = [tuple(weight.shape) for name, weight in features.encoders[1].named_parameters() if "weight" in name]
+    assert shapes == [(512, 1, 9, 9), (2048, 512 * 8 * 8), (512, 2048)]
+    assert features.joint.weight.shape == (256, 1024)
+    assert parser["samples"] == 277_340
+
+
+@pytest.mark.parametrize(("overlays", "settings"), [([], QUICK), (["pca256"], {"samples": 2000})])
+def test_training_leaves_a_bundle_that_marks_the_share_asked_for(healthy, tmp_path, overlays, settings):
+    settings = settings | {"dataset_dir": healthy, "healthy_share": 0.2, "device": "cpu"}
+    train_bundle("dcae", tmp_path / "run", overlays=overlays, settings=settings)
+    model = Predictor(shutil.move(tmp_path / "run", tmp_path / "moved"), device="cpu")
+    marked, score = torch.cat([model(path).as_tensor() for path in healthy.iterdir()], dim=-1)
+    assert len(model.network.svm.normal) == 256
+    assert share(marked, score > 0) == pytest.approx(0.2, abs=0.05)
+
+
+def test_a_mistyped_setting_is_refused(healthy, tmp_path):
+    with pytest.raises(InputError, match="did you mean 'samples'"):
+        train_bundle("dcae", tmp_path, settings={"dataset_dir": healthy, "sample": 10})
+
+
+def test_the_anomaly_command_writes_the_predictors_map(shipped, diseased, tmp_path):
+    path = diseased.parent / "images" / "patient001.nii.gz"
+    assert main(["anomaly", str(path), "-o", str(tmp_path), "--method", "dcae", "--device", "cpu"]) == 0
+    written = read_mask(tmp_path / "patient001" / "anomaly.nii.gz", like=read_scan(path))
+    assert torch.equal(written.as_tensor(), shipped(path).as_tensor()[:1].byte())
+
+
+def test_the_probe_tells_fluid_from_the_other_retina_in_unseen_patients(diseased, tmp_path):
+    settings = {"dataset_dir": diseased, "classes": ["irf"], "samples": 600, "output_dir": tmp_path}
+    with open_workflow(find_bundle("dcae"), ["inference", "probe"], settings) as workflow:
+        workflow.run()
+    result = json.loads((tmp_path / "probe.json").read_bytes())
+    assert list(result["classes"]) == ["other", "irf"]
+    assert result["accuracy"] > 0.7
+
+
+def test_the_shipped_model_covers_dukes_fluid(shipped, real_data):
+    covered = fluid = marked = pixels = 0
+    for path in sorted((real_data / "duke-dme" / "images").iterdir()):
+        found = shipped(scan := read_scan(path, spacing=(0.0114, 0.00387))).as_tensor()[:1] > 0
+        graded = read_mask(real_data / "duke-dme" / "grader1" / path.name, like=scan).as_tensor() > 0
+        covered, fluid = covered + (found & graded).sum(), fluid + graded.sum()
+        marked, pixels = marked + found.sum(), pixels + found.numel()
+    assert covered / fluid >= 0.58
+    assert marked / pixels <= 0.10
