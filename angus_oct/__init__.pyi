@@ -13,6 +13,7 @@ from .anomaly.dcae import (
 )
 from .anomaly.weakand.detector import WeakAnD
 from .anomaly.weakand.threshold import ThresholdTrainer, predict_score
+from .datasets.discovery import find_scans
 from .datasets.labelled import LabelledDataset, read_dataset
 from .datasets.loaders import LoadLabeld, LoadScand
 from .datasets.masks import read_mask
@@ -23,7 +24,7 @@ from .inference.channels import RestoreOutputsd
 from .inference.inferers import BScanInferer, TrainingInferer
 from .inference.predictions import predict_labels, predict_layers, predict_retina
 from .inference.weights import load_weights, model_hash, network_config, shipped_bundle, warm_start
-from .io import ScanInfo, ScanSource, find_scans, read_dicom_frames, read_scan, write_scan, write_volume
+from .io import ScanInfo, ScanSource, read_dicom_frames, read_scan, write_scan, write_volume
 from .metrics import AnomalyMetrics, LayerMetrics, LesionMetrics, PooledDice, federated_model, held_out_scans
 from .networks import AttentionUNet, BayesianUNet, DeepLabV3, ResidualUNet, RetinaFinder, TransUNet, retina_classes
 from .pipeline import (

@@ -13,7 +13,8 @@ from pathlib import Path
 import torch
 
 import angus_transforms as oct_transforms
-from angus_oct.io import find_scans, read_scan, write_scan
+from angus_oct.datasets.discovery import find_scans
+from angus_oct.io import read_scan, write_scan
 from angus_oct.io.formats import READERS, WRITERS
 from angus_oct.pipeline import Predictor, SegmentJob, find_bundle
 from angus_oct.simulate import write_simulated_dataset

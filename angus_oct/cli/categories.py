@@ -33,7 +33,7 @@ def run(args: Namespace) -> int:
     from angus_oct.anomaly.dcae.categories import PAPER_COUNTS
     from angus_oct.anomaly.dcae.findings import sample_findings
     from angus_oct.anomaly.dcae.report import write_category_report
-    from angus_oct.io import find_scans
+    from angus_oct.datasets.discovery import find_scans
     from angus_oct.pipeline import Predictor, find_bundle, run_cohort
     from angus_oct.results.folders import check_not_mixed
 

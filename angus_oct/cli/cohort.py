@@ -6,7 +6,7 @@ from typing import Any
 
 
 def run_on_inputs(inputs: Sequence[Path], output: Path, make_job: Callable[[], Any]) -> int:
-    from angus_oct.io import find_scans
+    from angus_oct.datasets.discovery import find_scans
     from angus_oct.pipeline import run_cohort
 
     sources = find_scans(inputs, exclude=output)

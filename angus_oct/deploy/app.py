@@ -8,9 +8,10 @@ from monai.deploy.conditions import CountCondition
 from monai.deploy.core import Application, RuntimeEnv, parse_args
 from monai.deploy.core.arg_parser import set_up_logging
 
+from angus_oct.datasets.discovery import find_scans
 from angus_oct.deploy.operators import SegmentScansOperator
 from angus_oct.errors import InputError
-from angus_oct.io import ScanSource, find_scans
+from angus_oct.io import ScanSource
 from angus_oct.io.formats import dicom, reader_of
 from angus_oct.pipeline import SegmentJob
 

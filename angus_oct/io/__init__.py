@@ -1,6 +1,5 @@
-"""Find, read and write scans, masks and labelled datasets."""
+"""Read and write scans."""
 
-from angus_oct.io.discovery import find_scans
 from angus_oct.io.formats.dicom_frames import read_dicom_frames
 from angus_oct.io.reading import read_scan
 from angus_oct.io.scan import ScanInfo
@@ -10,7 +9,6 @@ from angus_oct.io.writing import write_scan, write_volume
 __all__ = [
     "ScanInfo",
     "ScanSource",
-    "find_scans",
     "read_dicom_frames",
     "read_scan",
     "write_scan",

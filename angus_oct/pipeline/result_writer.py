@@ -8,8 +8,9 @@ from typing import Any
 import torch
 from ignite.engine import Engine, Events
 
+from angus_oct.datasets.discovery import find_scans
 from angus_oct.errors import InputError
-from angus_oct.io import ScanInfo, find_scans, write_volume
+from angus_oct.io import ScanInfo, write_volume
 from angus_oct.quantify import measure
 from angus_oct.results.folders import check_not_mixed, make_record, result_folder
 

@@ -10,7 +10,8 @@ from typing import Any
 import fire
 import torch
 
-from angus_oct.io import ScanInfo, find_scans, read_scan, write_volume
+from angus_oct.datasets.discovery import find_scans
+from angus_oct.io import ScanInfo, read_scan, write_volume
 from angus_oct.pipeline.bundles import train_bundle
 from angus_oct.pipeline.cohort import run_cohort
 from angus_oct.pipeline.jobs import AnomalyJob

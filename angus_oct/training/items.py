@@ -13,11 +13,12 @@ from monai.config import KeysCollection
 from monai.transforms import MapTransform
 
 from angus_oct.datasets.classes import parse_classes
+from angus_oct.datasets.discovery import find_scans
 from angus_oct.datasets.labelled import read_dataset
 from angus_oct.datasets.masks import read_mask
 from angus_oct.datasets.splits import split_dataset
 from angus_oct.errors import InputError
-from angus_oct.io import ScanSource, find_scans
+from angus_oct.io import ScanSource
 from angus_oct.results.folders import RECORD, fingerprint
 from angus_oct.runtime.devices import rank, shard
 

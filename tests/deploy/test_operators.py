@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from angus_oct.datasets.discovery import find_scans
 from angus_oct.datasets.masks import read_mask
-from angus_oct.io import find_scans, read_scan
+from angus_oct.io import read_scan
 from angus_oct.pipeline import SegmentJob
 from angus_oct.pipeline.export import export_model
 

@@ -6,8 +6,8 @@ from monai.fl.client import MonaiAlgo
 from monai.fl.utils.constants import ExtraItems, FlStatistics
 from monai.fl.utils.exchange_object import ExchangeObject
 
+from angus_oct.datasets.discovery import find_scans
 from angus_oct.inference.weights import read_weights
-from angus_oct.io import find_scans
 from angus_oct.pipeline import AnomalyJob, Predictor, find_bundle, run_cohort
 from tests.integrations.conftest import QUICK
 

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from angus_oct import InputError
+from angus_oct.datasets.discovery import find_scans
 from angus_oct.datasets.labelled import read_dataset
 from angus_oct.datasets.loaders import LoadLabeld, LoadScand
-from angus_oct.io import find_scans, write_scan
+from angus_oct.io import write_scan
 from tests.io.samples import as_scan, bscans, mask, pixels_of, save_picture, with_palette
 
 CLEAN = "image,label,patient,split\nimg/b1.png,gt/b1.png,Zoë,train\nimg/b2.png,gt/b2.png,p2,test\n"

@@ -10,7 +10,8 @@ from pydicom import Dataset, uid
 from pydicom.encaps import encapsulate, generate_frames
 
 from angus_oct import InputError
-from angus_oct.io import ScanInfo, find_scans, read_dicom_frames, read_scan, write_scan
+from angus_oct.datasets.discovery import find_scans
+from angus_oct.io import ScanInfo, read_dicom_frames, read_scan, write_scan
 from tests.io.samples import INFO, SPACING, as_scan, bscans, pixels_of
 
 

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from angus_oct import InputError
-from angus_oct.io import ScanSource, find_scans, read_scan, write_scan
+from angus_oct.datasets.discovery import find_scans
+from angus_oct.io import ScanSource, read_scan, write_scan
 from angus_oct.io.naming import with_unique_names
 from tests.io.samples import as_scan, bscans, pixels_of, save_picture, save_volume
 

@@ -10,8 +10,9 @@ from monai.data import list_data_collate
 from PIL import Image
 
 from angus_oct import InputError
+from angus_oct.datasets.discovery import find_scans
 from angus_oct.datasets.loaders import LoadScand
-from angus_oct.io import ScanInfo, find_scans, read_scan, write_scan, write_volume
+from angus_oct.io import ScanInfo, read_scan, write_scan, write_volume
 from tests.io.samples import INFO, SPACING, as_scan, bscans, pixels_of, save_picture, save_volume
 
 WRITABLE = ["s.nii", "s.nii.gz", "s.mhd", "s.mha", "s.nrrd", "s.tif", "s.dcm", "s"]

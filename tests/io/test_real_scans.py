@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from angus_oct.io import ScanInfo, find_scans, read_scan, write_scan
+from angus_oct.datasets.discovery import find_scans
+from angus_oct.io import ScanInfo, read_scan, write_scan
 from tests.io.samples import pixels_of
 
 EXPORTS = {"healthy1": "R", "healthy2": "R", "amd3": "R", "amd1": "L"}

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from angus_oct import InputError
-from angus_oct.io import ScanInfo, find_scans, read_scan
+from angus_oct.datasets.discovery import find_scans
+from angus_oct.io import ScanInfo, read_scan
 from tests.io.samples import (
     INFO,
     SPACING,

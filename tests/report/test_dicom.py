@@ -16,7 +16,8 @@ from pydicom.sr.codedict import codes
 from pydicom.uid import generate_uid
 
 from angus_oct import InputError
-from angus_oct.io import ScanInfo, find_scans, read_scan, write_scan
+from angus_oct.datasets.discovery import find_scans
+from angus_oct.io import ScanInfo, read_scan, write_scan
 from angus_oct.quantify import measure
 from angus_oct.report import write_dicom_results
 from tests.quantify.phantom import CLASSES, Phantom

@@ -4,7 +4,8 @@ import skimage.data
 import torch
 from PIL import Image
 
-from angus_oct.io import find_scans, read_scan
+from angus_oct.datasets.discovery import find_scans
+from angus_oct.io import read_scan
 from angus_oct.simulate import simulate_bscans, simulate_volume
 from angus_transforms import CheckRetina, CheckRetinad, NotARetinaError, RescaleBScans
 
