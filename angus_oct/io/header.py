@@ -1,18 +1,18 @@
 """What a format's reader returns: all that can be known before the pixels are decoded."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from angus_oct.errors import InputError
 from angus_oct.io.scan import ScanInfo
+from angus_oct.io.view import Shape, View
 
 MAX_PIXELS = 2**31
 MAX_BSCAN_PIXELS = 2**26
-
-Shape = tuple[int, int, int]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,15 +23,36 @@ class Header:
         shape: lateral, axial, B-scans.
         decode: gives display intensities as (B-scan, axial, lateral), the order in which files store them.
         steps: where each B-scan lies, in units of the spacing between B-scans. `None` means 0, 1, 2, ...
+        view: how the scan lies in that array, where the file itself leaves no doubt. Only `steps` and the directions
+            already speak of the turned scan.
+        derived: whether the lateral and B-scan spacing are computed from a model of the eye, and yield to given ones.
+        classes: the label of each class by name, if the file is a label map that names them.
     """
 
     shape: Shape
     info: ScanInfo
     decode: Callable[[], np.ndarray]
     steps: tuple[float, ...] | None = None
+    view: View | None = None
+    derived: bool = False
+    classes: Mapping[str, int] | None = None
 
     def __post_init__(self) -> None:
         check_size(self.shape)
+
+    def through(self, view: View) -> Self:
+        """The header of the scan that the view takes from this array."""
+        if view.is_plain:
+            return self
+        lateral, axial, between = (self.info.spacing_mm[axis] for axis in view.axes)
+        info = replace(self.info, spacing_mm=(lateral, axial, between), view=view)
+        steps = self.steps
+        if view.axes != (self.view.axes if self.view else (0, 1, 2)):  # the file spoke of other axes than these
+            info = replace(info, lateral_direction=None, bscan_direction=None)
+            steps = steps if view.axes[2] == 2 else None
+        return replace(
+            self, shape=view.shape, info=info, decode=lambda: view.take(self.decode()), steps=steps, view=None
+        )
 
 
 def check_size(shape: Shape) -> None:

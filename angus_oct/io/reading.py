@@ -11,17 +11,22 @@ from monai.data import MetaTensor
 
 from angus_oct.errors import InputError
 from angus_oct.io.folders import only_scan
-from angus_oct.io.formats import READERS, reader_of
-from angus_oct.io.formats.fields import parse_laterality
+from angus_oct.io.formats import READERS, format_of
 from angus_oct.io.header import Header
-from angus_oct.io.paths import PathLike
-from angus_oct.io.scan import ScanInfo
+from angus_oct.io.paths import PathLike, suffix_of
+from angus_oct.io.sides import settle_sides
 from angus_oct.io.source import ScanSource
 from angus_oct.io.spacing import settle_spacing
+from angus_oct.io.view import View
 
 
 def read_scan(
-    source: ScanSource | PathLike, *, spacing: Sequence[float] | None = None, laterality: str | None = None
+    source: ScanSource | PathLike,
+    *,
+    spacing: Sequence[float | None] | None = None,
+    laterality: str | None = None,
+    directions: Sequence[str] | None = None,
+    override: bool = False,
 ) -> MetaTensor:
     """Read one scan of any format as (1, lateral, axial, B-scan), in uint8 if it is stored so and else in float32.
 
@@ -30,14 +35,19 @@ def read_scan(
         spacing: lateral, axial and optionally between B-scans, in mm. It fills in what the file does not say, or says
             implausibly. Contradicting a valid header is an error.
         laterality: "L" or "R", on the same terms.
+        directions: the patient's sides towards which the lateral and the B-scan index grow, such as "LS"; likewise.
+        override: let these three replace what the header says. The scan's warnings record it.
     """
     source = source if isinstance(source, ScanSource) else only_scan(Path(source))
     header = read_header(source)
     with naming_the_file(source.path):
-        info = _settle_laterality(settle_spacing(header, spacing), laterality)
-        pixels = header.decode()
-        if pixels.dtype != np.uint8:
-            pixels = np.nan_to_num(pixels.astype(np.float32, copy=False), copy=False, posinf=0, neginf=0)
+        stored = header.decode()
+        if stored.dtype != np.uint8:
+            stored = np.nan_to_num(stored.astype(np.float32, copy=False), copy=False, posinf=0, neginf=0)
+        view = header.view or View(stored_shape=header.shape)
+        info = settle_spacing(header.through(view), spacing, override=override)
+        info = settle_sides(info, laterality=laterality, directions=directions, override=override)
+        pixels = view.take(stored)
     return replace(info, name=source.name, source=str(source.path)).attach(pixels.T[None])
 
 
@@ -49,10 +59,10 @@ def read_header(source: ScanSource) -> Header:
             raise InputError("it holds no scan") if os.access(source.path, os.R_OK) else PermissionError
         if not source.files[0].stat().st_size:
             raise InputError(f"{source.files[0].name} is empty")
-        reader = reader_of(source.files[0])
-        if reader is None:
+        kind = format_of(source.files[0]) or READERS.get(suffix_of(source.files[0]))  # which says what is amiss
+        if kind is None:
             raise InputError(f"its format is not one that can be read ({', '.join(READERS)})")
-        return reader(source)
+        return kind.read(source)
 
 
 @contextmanager
@@ -69,14 +79,3 @@ def naming_the_file(path: Path) -> Iterator[None]:
     except Exception as error:  # the decoders share no base class, and meet a damaged file in every possible way
         cause = str(error).strip().splitlines() or [type(error).__name__]
         raise InputError(f"{path}: it cannot be read and may be damaged or cut short ({cause[-1]})") from error
-
-
-def _settle_laterality(info: ScanInfo, given: str | None) -> ScanInfo:
-    if given is None:
-        return info
-    side = parse_laterality(given)
-    if side is None:
-        raise InputError(f"--laterality is L or R, not {given!r}")
-    if info.laterality not in (None, side):
-        raise InputError(f"--laterality gives {side}, but the file says {info.laterality}")
-    return replace(info, laterality=side)

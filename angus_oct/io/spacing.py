@@ -9,6 +9,7 @@ import numpy as np
 
 from angus_oct.errors import InputError
 from angus_oct.io.header import Header
+from angus_oct.io.override import overrule
 from angus_oct.io.scan import ScanInfo
 
 AGREEMENT = 0.025  # headers and users round: 0.002 for 0.00196
@@ -25,7 +26,7 @@ class Axis(NamedTuple):
 AXES = (Axis("lateral", 0.001, 0.5, 30), Axis("axial", 0.0005, 0.1, 15), Axis("B-scan", 0.001, 10, 30))
 
 
-def settle_spacing(header: Header, given: Sequence[float] | None) -> ScanInfo:
+def settle_spacing(header: Header, given: Sequence[float | None] | None, *, override: bool = False) -> ScanInfo:
     """The header's information with a spacing that is plausible or unknown, and with the pattern and positions."""
     info, (columns, rows, count) = header.info, header.shape
     steps = header.steps or tuple(range(count))
@@ -39,7 +40,13 @@ def settle_spacing(header: Header, given: Sequence[float] | None) -> ScanInfo:
     if fault:  # within a B-scan, the likely cause is a wrong unit, which spoils every axis
         spacing = [None] * len(extents) if _implausible(spacing[:2], extents) else [*spacing[:2], None]
     if given is not None:
-        spacing = _fill(spacing, given, extents)
+        wanted = _checked(given, extents)
+        for index, (axis, own, mm) in enumerate(zip(AXES, spacing, wanted, strict=False)):
+            if mm and (not own or override or (header.derived and axis.name != "axial")):
+                spacing[index] = mm
+            if mm and own and not same_spacing(own, mm) and not (header.derived and axis.name != "axial"):
+                conflict = f"--spacing gives {mm:g} mm for the {axis.name} axis, but the file says {own:g} mm"
+                info = overrule(info, "spacing_mm", conflict, override=override)
 
     if None in spacing:
         missing = ", ".join(axis.name for axis, mm in zip(AXES, spacing, strict=False) if mm is None)
@@ -56,16 +63,13 @@ def same_spacing(first: float, second: float) -> bool:
     return math.isclose(first, second, rel_tol=AGREEMENT)
 
 
-def _fill(spacing: list[float | None], given: Sequence[float], extents: Sequence[float]) -> list[float | None]:
+def _checked(given: Sequence[float | None], extents: Sequence[float]) -> list[float | None]:
     if isinstance(given, str) or np.shape(given) not in ((2,), (3,)):
         raise InputError(f"--spacing takes two or three numbers, LATERAL AXIAL [BSCAN] in mm, not {given!r}")
-    wanted = [None if mm is None else float(mm) for mm in (*given, None)[: len(spacing)]]
+    wanted = [None if mm is None else float(mm) for mm in (*given, None)[: len(extents)]]
     if fault := _implausible(wanted, extents):
         raise InputError(f"--spacing is in mm, in the order LATERAL AXIAL BSCAN, and {fault}")
-    for axis, own, mm in zip(AXES, spacing, wanted, strict=False):
-        if own and mm and not same_spacing(own, mm):
-            raise InputError(f"--spacing gives {mm:g} mm for the {axis.name} axis, but the file says {own:g} mm")
-    return [own or mm for own, mm in zip(spacing, wanted, strict=True)]
+    return wanted
 
 
 def _implausible(spacing: Sequence[float | None], extents: Sequence[float]) -> str | None:

@@ -1,5 +1,7 @@
 """Write scans and results."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,24 +9,36 @@ import torch
 
 from angus_oct.errors import InputError
 from angus_oct.io.formats import WRITERS, nifti
+from angus_oct.io.formats.placement import placement_of
 from angus_oct.io.paths import PathLike, suffix_of
 from angus_oct.io.scan import ScanInfo
 
 
-def write_volume(path: PathLike, pixels: np.ndarray | torch.Tensor, info: ScanInfo) -> None:
-    """Write labels or scores of shape (1, lateral, axial, B-scan) as NIfTI, on the grid that `info` describes."""
+def write_volume(
+    path: PathLike, pixels: np.ndarray | torch.Tensor, info: ScanInfo, classes: Mapping[str, int] | None = None
+) -> None:
+    """Write labels or scores of shape (1, lateral, axial, B-scan) as NIfTI, on their source's grid and geometry.
+
+    Args:
+        classes: the label of each class by name, which the file then carries with it.
+    """
+    stored = info.view.put_back(_file_order(pixels)) if info.view else _file_order(pixels)
     Path(path).parent.mkdir(parents=True, exist_ok=True)
-    nifti.write(Path(path), _file_order(pixels), info)
+    nifti.write(Path(path), stored, info, classes)
 
 
 def write_scan(path: PathLike, scan: torch.Tensor) -> None:
-    """Write a scan in the format of the path's extension. A path without one becomes a folder of PNG files."""
+    """Write a scan as it was read, upright and with its true spacing, in the format of the path's extension.
+
+    A path without one becomes a folder of PNG files.
+    """
     path = Path(path)
     writer = WRITERS.get(suffix_of(path))
     if writer is None:
         raise InputError(f"{path}: scans are written as {', '.join(filter(None, WRITERS))} or as a folder")
     path.parent.mkdir(parents=True, exist_ok=True)
-    writer(path, _file_order(scan), ScanInfo.of(scan))
+    info = ScanInfo.of(scan)
+    writer(path, _file_order(scan), replace(info, placement=placement_of(info.affine), view=None))
 
 
 def _file_order(pixels: np.ndarray | torch.Tensor) -> np.ndarray:

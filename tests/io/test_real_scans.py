@@ -6,6 +6,7 @@ import torch
 
 from angus_oct.datasets.discovery import find_scans
 from angus_oct.io import ScanInfo, read_scan, write_scan
+from angus_oct.io.formats import PICTURES
 from tests.io.samples import pixels_of
 
 EXPORTS = {"healthy1": "R", "healthy2": "R", "amd3": "R", "amd1": "L"}
@@ -59,5 +60,11 @@ def test_a_real_volume_survives_every_writable_format(real_data, tmp_path, name)
 
 
 def test_public_pictures_are_all_read(real_data):
-    sources = find_scans([real_data / name for name in ("kermany", "unam", "hassan", "nr206")])
-    assert sum(read_scan(source).shape[-1] for source in sources) == 61 + 170 + 20 + 6
+    folders = [real_data / name for name in ("kermany", "unam", "hassan", "nr206")]
+    pictures = [
+        file
+        for folder in folders
+        for file in folder.rglob("*")
+        if file.suffix in PICTURES.suffixes and file.parent.name != "labels"
+    ]
+    assert sum(read_scan(source).shape[-1] for source in find_scans(folders)) == len(pictures) > 0

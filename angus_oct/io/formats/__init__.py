@@ -1,9 +1,6 @@
-"""One module for each file format. Its `read` gives a `Header`; its `write` takes (B-scan, axial, lateral) pixels."""
+"""One module for each file format, and the table that puts them behind one interface, `Format`."""
 
-from collections.abc import Callable
 from pathlib import Path
-
-import numpy as np
 
 from angus_oct.io.formats import (
     dicom,
@@ -16,36 +13,63 @@ from angus_oct.io.formats import (
     itk,
     nifti,
     topcon_fda,
+    unread,
 )
-from angus_oct.io.header import Header
+from angus_oct.io.formats.format import Format
 from angus_oct.io.paths import suffix_of
-from angus_oct.io.scan import ScanInfo
-from angus_oct.io.source import ScanSource
 
-Reader = Callable[[ScanSource], Header]
-Writer = Callable[[Path, np.ndarray, ScanInfo], None]
+# These three are named because a folder's files have to be looked at together to tell their scans.
+DICOM = Format(name="DICOM", suffixes=(".dcm", ".dicom"), read=dicom.read, writers={".dcm": dicom_writer.write})
+HEIDELBERG_XML = Format(
+    name="Heidelberg XML",
+    suffixes=(".xml",),
+    read=heidelberg_xml.read,
+    claims=heidelberg_xml.is_export,
+    list_series=heidelberg_xml.list_series,
+)
+PICTURES = Format(
+    name="pictures",
+    suffixes=(".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp"),
+    read=images.read,
+    writers={".tif": images.write_tiff, ".tiff": images.write_tiff, ".png": images.write_png, "": images.write_folder},
+)
+UNREAD = Format(name="OCT that cannot be read", suffixes=tuple(unread.KINDS), read=unread.read)
 
-READERS: dict[str, Reader] = {
-    **dict.fromkeys((".dcm", ".dicom"), dicom.read),
-    ".xml": heidelberg_xml.read,
-    ".vol": heidelberg_vol.read,
-    ".e2e": heidelberg_e2e.read,
-    ".fda": topcon_fda.read,
-    **dict.fromkeys((".nii", ".nii.gz"), nifti.read),
-    **dict.fromkeys((".mhd", ".mha", ".nrrd", ".nhdr"), itk.read),
-    **dict.fromkeys((".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp"), images.read),
-}
+FORMATS = (
+    DICOM,
+    HEIDELBERG_XML,
+    Format(name="Heidelberg .vol", suffixes=(".vol",), read=heidelberg_vol.read),
+    Format(
+        name="Heidelberg .e2e", suffixes=(".e2e",), read=heidelberg_e2e.read, list_series=heidelberg_e2e.list_series
+    ),
+    Format(name="Topcon", suffixes=(".fda",), read=topcon_fda.read),
+    Format(
+        name="NIfTI",
+        suffixes=(".nii", ".nii.gz"),
+        read=nifti.read,
+        writers=dict.fromkeys((".nii", ".nii.gz"), nifti.write),
+    ),
+    Format(
+        name="MetaImage and NRRD",
+        suffixes=(".mhd", ".mha", ".nrrd", ".nhdr"),
+        read=itk.read,
+        list_series=itk.list_series,
+        writers=dict.fromkeys((".mhd", ".mha", ".nrrd"), itk.write),
+    ),
+    PICTURES,
+)
+READERS = {suffix: kind for kind in FORMATS for suffix in kind.suffixes}
+WRITERS = {suffix: write for kind in FORMATS for suffix, write in kind.writers.items()}
 
-WRITERS: dict[str, Writer] = {
-    ".dcm": dicom_writer.write,
-    **dict.fromkeys((".nii", ".nii.gz"), nifti.write),
-    **dict.fromkeys((".mhd", ".mha", ".nrrd"), itk.write),
-    **dict.fromkeys((".tif", ".tiff"), images.write_tiff),
-    ".png": images.write_png,
-    "": images.write_folder,
-}
+
+def format_of(file: Path) -> Format | None:
+    """DICOM is known by its content, every other format by its extension and, if that is shared, a look inside."""
+    if dicom_files.is_dicom(file):
+        return DICOM
+    suffix = suffix_of(file)
+    return next((kind for kind in (*FORMATS, UNREAD) if suffix in kind.suffixes and kind.claims(file)), None)
 
 
-def reader_of(file: Path) -> Reader | None:
-    """DICOM is known by its content, every other format by its extension."""
-    return dicom.read if dicom_files.is_dicom(file) else READERS.get(suffix_of(file))
+def reader_of(file: Path) -> object:
+    kind = format_of(file)
+    return kind.read if kind else None

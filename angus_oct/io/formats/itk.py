@@ -8,14 +8,13 @@ import numpy as np
 from angus_oct.errors import InputError
 from angus_oct.io.formats import note
 from angus_oct.io.formats.pixels import to_grey
-from angus_oct.io.formats.placement import placement_of
+from angus_oct.io.formats.placement import LPS_TO_RAS, placement_of
 from angus_oct.io.header import Header, three_axes
 from angus_oct.io.scan import ScanInfo
 from angus_oct.io.source import ScanSource
 from angus_oct.io.spacing import UNSET
 
 MM_PER_UNIT = {"m": 1000, "cm": 10, "um": 0.001, "µm": 0.001, "micron": 0.001, "microns": 0.001}
-LPS_TO_RAS = np.diag([-1.0, -1, 1, 1])
 
 
 def read(source: ScanSource) -> Header:
@@ -42,11 +41,15 @@ def read(source: ScanSource) -> Header:
     )
     axes = reader.GetDimension()
     affine, spatial = np.eye(4), min(axes, 3)
-    affine[:spatial, :spatial] = np.reshape(reader.GetDirection(), (axes, axes))[:3, :3]
+    affine[:spatial, :spatial] = (np.reshape(reader.GetDirection(), (axes, axes)) * reader.GetSpacing())[:3, :3]
     affine[:spatial, 3] = reader.GetOrigin()[:3]
     info = ScanInfo(spacing_mm=(lateral, axial, between), placement=placement_of(LPS_TO_RAS @ affine))
     text = reader.GetMetaData(note.KEY) if reader.HasMetaDataKey(note.KEY) else None
     return note.apply(text, Header(shape=shape, info=info, decode=decode))
+
+
+def list_series(path: Path) -> dict[str, tuple[Path, ...]]:
+    return {"": (path, *data_files(path))}
 
 
 def data_files(path: Path, *, existing: bool = True) -> list[Path]:
@@ -62,10 +65,9 @@ def write(path: Path, pixels: np.ndarray, info: ScanInfo) -> None:
 
     image = SimpleITK.GetImageFromArray(pixels)
     image.SetSpacing([mm or UNSET for mm in info.spacing_mm])
-    if info.placement:
-        affine = LPS_TO_RAS @ info.affine
-        image.SetDirection((affine[:3, :3] / image.GetSpacing()).ravel().tolist())
-        image.SetOrigin(affine[:3, 3].tolist())
+    affine = LPS_TO_RAS @ info.affine  # as in NIfTI, so that a scan and its results meet whatever their formats
+    image.SetDirection((affine[:3, :3] / image.GetSpacing()).ravel().tolist())
+    image.SetOrigin(affine[:3, 3].tolist())
     image.SetMetaData(note.KEY, note.compose(info, pixels))
     SimpleITK.WriteImage(image, str(path))
 

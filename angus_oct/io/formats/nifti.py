@@ -1,5 +1,6 @@
 """NIfTI. The array's axes are taken as lateral, axial and B-scan; the affine never reorders them."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -40,8 +41,9 @@ def read(source: ScanSource) -> Header:
     return header
 
 
-def write(path: Path, pixels: np.ndarray, info: ScanInfo) -> None:
-    image = nibabel.Nifti1Image(pixels.T, info.affine)
+def write(path: Path, pixels: np.ndarray, info: ScanInfo, classes: Mapping[str, int] | None = None) -> None:
+    image = nibabel.Nifti1Image(pixels.T, info.stored_affine)
     image.header.set_xyzt_units("mm")
-    image.header.extensions.append(nibabel.nifti1.Nifti1Extension(COMMENT, note.compose(info, pixels).encode()))
+    text = note.compose(info, pixels, classes)
+    image.header.extensions.append(nibabel.nifti1.Nifti1Extension(COMMENT, text.encode()))
     nibabel.save(image, path)

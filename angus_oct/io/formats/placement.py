@@ -2,10 +2,11 @@
 
 import numpy as np
 
+LPS_TO_RAS = np.diag([-1.0, -1, 1, 1])
+
 
 def placement_of(ras_affine: np.ndarray) -> tuple[float, ...] | None:
     rows = ras_affine[:3].astype(float)
     if not np.isfinite(rows).all() or np.linalg.matrix_rank(rows[:, :3]) < 3:
         return None
-    rows[:, :3] /= np.linalg.norm(rows[:, :3], axis=0)
-    return None if np.allclose(rows, np.eye(3, 4)) else tuple(rows.ravel().tolist())
+    return tuple(rows.ravel().tolist())

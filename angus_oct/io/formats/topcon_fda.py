@@ -14,9 +14,10 @@ from PIL import Image
 from angus_oct.errors import InputError
 from angus_oct.io.formats.fields import patient_key
 from angus_oct.io.formats.pixels import decode_each
-from angus_oct.io.header import Header, Shape
+from angus_oct.io.header import Header
 from angus_oct.io.scan import Laterality, Pattern, ScanInfo
 from angus_oct.io.source import ScanSource
+from angus_oct.io.view import Shape
 
 FILE_HEADER_BYTES = 15
 PICTURES_HEADER = struct.Struct("<B8x3I4x")
