@@ -14,8 +14,8 @@ from angus_oct.metrics.held_out import HeldOut
 from angus_oct.metrics.scan_metric import Item, ScanMetric, pixels
 from angus_oct.metrics.scores import Scores, score_scan
 from angus_oct.metrics.tables import summarise, write_details
+from angus_oct.quantify.extent import NL_PER_MM3
 from angus_oct.quantify.field import Field
-from angus_oct.quantify.measurements import NL_PER_MM3
 from angus_oct.training.items import LoadMapd
 
 FLUID = ("irf", "srf")

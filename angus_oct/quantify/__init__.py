@@ -2,5 +2,6 @@
 
 from angus_oct.quantify.comparison import Comparison
 from angus_oct.quantify.measurements import measure
+from angus_oct.quantify.record import Measurements, read_measurements
 
-__all__ = ["Comparison", "measure"]
+__all__ = ["Comparison", "Measurements", "measure", "read_measurements"]

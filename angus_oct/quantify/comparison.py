@@ -1,6 +1,7 @@
 """One eye's change over visits."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,14 @@ import numpy as np
 
 from angus_oct.errors import InputError
 from angus_oct.quantify.etdrs import Grid
+from angus_oct.quantify.extent import Extent
 from angus_oct.quantify.field import Point
-from angus_oct.quantify.figures import NL_DIGITS, NL_PER_MM3, regional_thickness, regional_volumes
+from angus_oct.quantify.figures import NL, measure_figures
 from angus_oct.quantify.visit import Visit
 
 FORMAT_VERSION = 1
 
+_VISIT_KEYS = ("name", "patient", "visit", "acquired", "review_score", "corrected", "reviewed")
 _NOT_PROOF = {
     "laterality": "The scans do not say which eye they show, so nothing confirms that it is the same one.",
     "patient_key": "Not every scan identifies its patient, so nothing confirms that it is the same one.",
@@ -41,7 +44,7 @@ class Comparison:
         self.dated = all(visit.time for visit in visits)
         self.visits = sorted(visits, key=lambda visit: visit.time or 0) if self.dated else visits
 
-        grids = [visit.measurements["grid"] or {} for visit in self.visits]
+        grids: list[Mapping[str, Any]] = [visit.measurements["grid"] or {} for visit in self.visits]
         self.macular = all(grids)
         self.aligned_on = "fovea" if all(grid.get("centre") == "fovea" for grid in grids) else "scan"
         self.centres: list[Point] = [
@@ -66,7 +69,7 @@ class Comparison:
             "aligned_on": self.aligned_on,
             "common_field_mm": (self.common[1] - self.common[0]).round(3).tolist(),
             "visits": [
-                {"name": visit.measurements["name"], "acquired": visit.measurements["acquired"], **measured}
+                {key: dict(visit.measurements)[key] for key in _VISIT_KEYS} | measured
                 for visit, measured in zip(self.visits, figures, strict=True)
             ],
             "change": difference(figures[0], figures[-1]),
@@ -75,19 +78,22 @@ class Comparison:
 
     def _measure_visit(self, visit: Visit, centre: Point) -> dict[str, Any]:
         grid = Grid(visit.field, centre=centre, laterality=visit.measurements["laterality"], within=self.common)
-        macular = grid if self.macular else None
-        classes = {
-            name: {
-                "volume_nl": round(grid.total(heights) * visit.axial_mm * NL_PER_MM3, NL_DIGITS),
-                **regional_volumes(macular, heights, axial_mm=visit.axial_mm),
-            }
-            for name, heights in visit.heights.items()
-        }
-        return {"classes": classes, **regional_thickness(macular, visit.thickness, axial_mm=visit.axial_mm)}
+        spacing = {"lateral_mm": visit.field.lateral_mm, "axial_mm": visit.axial_mm}
+        extent = partial(Extent, area=grid, grid=grid if self.macular else None, **spacing)
+        layers = visit.retina.layer_thickness if visit.retina else {}
+        return measure_figures(
+            {name: extent(heights=heights) for name, heights in visit.heights.items()},
+            retina=extent(heights=visit.retina.thickness) if visit.retina else None,
+            layers={name: extent(heights=heights) for name, heights in layers.items()},
+            compared=True,
+        )
 
     def _warnings(self) -> list[str]:
-        scans = [visit.measurements for visit in self.visits]
-        warnings = [text for key, text in _NOT_PROOF.items() if not all(scan[key] for scan in scans)]
+        scans: list[Mapping[str, Any]] = [visit.measurements for visit in self.visits]
+        confirmed = {key for key in _NOT_PROOF if all(scan[key] for scan in scans)}
+        if all(scan["patient"] for scan in scans):
+            confirmed.add("patient_key")
+        warnings = [text for key, text in _NOT_PROOF.items() if key not in confirmed]
         if len({scan["device"] for scan in scans} - {None}) > 1:
             warnings.append("The scans come from different devices, which can differ in what they measure.")
         for number, scan in enumerate(scans, 1):
@@ -99,7 +105,7 @@ def _check_pair(first: Visit, second: Visit) -> None:
     one, other = first.measurements, second.measurements
     if first.folder.samefile(second.folder):
         raise InputError(f"{first.folder} is named twice.")
-    if one["patient_key"] and other["patient_key"] and one["patient_key"] != other["patient_key"]:
+    if _differ(one.get("patient"), other.get("patient")) or _differ(one["patient_key"], other["patient_key"]):
         reason = "are of different patients"
     elif one["laterality"] != other["laterality"]:
         eyes = [scan["laterality"] or "unknown (see --laterality)" for scan in (one, other)]
@@ -115,10 +121,14 @@ def _check_pair(first: Visit, second: Visit) -> None:
     raise InputError(f"{first.folder} and {second.folder} {reason}.")
 
 
+def _differ(one: str | None, other: str | None) -> bool:
+    return bool(one and other and one != other)
+
+
 def difference(before: Any, after: Any) -> Any:
     """`after` less `before`, figure by figure through nested dictionaries."""
     if before is None or after is None:
         return None
     if isinstance(before, Mapping):
         return {key: difference(before[key], after[key]) for key in before}
-    return round(after - before, NL_DIGITS)
+    return round(after - before, NL.digits)

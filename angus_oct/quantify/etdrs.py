@@ -10,6 +10,8 @@ RINGS = {"inner": SECTORS[1:5], "outer": SECTORS[5:]}
 DISCS = {"1mm": SECTORS[:1], "3mm": SECTORS[:5], "6mm": SECTORS}
 MIN_COVERAGE = 0.9
 
+ByRegion = dict[str, float | None]
+
 _REGIONS = {**{sector: (sector,) for sector in SECTORS}, **RINGS, **DISCS}
 _SECTOR_AREAS_MM2 = np.repeat(np.pi * np.diff(np.square([0, *RADII_MM])) / [1, 4, 4], [1, 4, 4])
 _STRIP_MM = 0.01
@@ -59,17 +61,17 @@ class Grid:
             for weights in (area, area * near_a_bscan[:, None])
         )
 
-    def total(self, values: np.ndarray) -> float:
+    def integrate(self, values: np.ndarray) -> float:
         """The integral of a map, inside the grid and out."""
         return float((self._area @ values.ravel()).sum())
 
-    def integrals(self, values: np.ndarray) -> dict[str, float | None]:
+    def integrals(self, values: np.ndarray) -> ByRegion:
         """The integral of a map over each region, in its unit × mm²."""
         sums = self._area @ values.ravel()
         covered = self._covered(self._seen.sum(axis=1))
         return {name: float(sums[covered[name]].sum()) if name in covered else None for name in _REGIONS}
 
-    def means(self, values: np.ndarray) -> dict[str, float | None]:
+    def means(self, values: np.ndarray) -> ByRegion:
         """The mean of a map over each region. Where it is NaN, the region was not seen."""
         sums, areas = self._seen @ np.nan_to_num(values).ravel(), self._seen @ np.isfinite(values).ravel()
         covered = self._covered(areas)

@@ -6,8 +6,6 @@ import numpy as np
 
 from angus_oct.quantify.frames import bounding_box
 
-ANOMALY = "anomaly"
-
 
 def lesion_heights(labels: np.ndarray, classes: Mapping[str, int]) -> dict[str, np.ndarray]:
     """For each class, the en-face map of its pixels per A-scan. `labels` is (B-scan, axial, lateral)."""

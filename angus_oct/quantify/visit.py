@@ -1,18 +1,17 @@
 """A result folder, read back."""
 
-import json
 import zlib
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from angus_oct.errors import InputError
 from angus_oct.quantify.field import Field
 from angus_oct.quantify.lesions import lesion_heights
-from angus_oct.quantify.measurements import FORMAT_VERSION, field_of
+from angus_oct.quantify.record import Measurements, field_of, labels_of, read_measurements
 from angus_oct.quantify.retina import Retina
 
 
@@ -21,28 +20,29 @@ class Visit:
     """One scan's measurements and its en-face maps, in pixels per A-scan."""
 
     folder: Path
-    measurements: dict[str, Any]
+    measurements: Measurements
     field: Field
     heights: dict[str, np.ndarray]
-    thickness: np.ndarray | None
+    retina: Retina | None
 
     @classmethod
     def read(cls, folder: str | Path) -> Self:
         folder = Path(folder)
-        measurements = _read_measurements(folder / "measurements.json")
-        try:
-            field = field_of(measurements)
-            classes = {name: figures["label"] for name, figures in measurements["classes"].items()}
-        except KeyError as error:
+        if not (folder / "measurements.json").is_file():
             raise InputError(
-                f"The measurements in {folder} lack {error}: `angus segment` did not write them."
-            ) from None
+                f"{folder} holds no measurements.json. Name the folders that `angus segment` made, one for each scan."
+            )
+        measurements = read_measurements(folder / "measurements.json")
+        field, classes, shape = field_of(measurements), labels_of(measurements), measurements["shape"]
         if field is None:
             raise InputError(f"{folder} has no volumes to compare: its scan is not a raster of known spacing.")
-        heights = lesion_heights(_read_frames(folder / "labels.nii.gz", shape=measurements["shape"]), classes)
-        retina = folder / "retina.nii.gz"
-        thickness = Retina.of(_read_frames(retina, shape=measurements["shape"])).thickness if retina.exists() else None
-        return cls(folder=folder, measurements=measurements, field=field, heights=heights, thickness=thickness)
+        labels, retina = read_frames(folder / "labels.nii.gz", shape=shape), None
+        if (layers := folder / "layers.nii.gz").exists():
+            retina = Retina.of_layers(read_frames(layers, shape=shape), labels=labels, classes=classes)
+        elif (mask := folder / "retina.nii.gz").exists():
+            retina = Retina.of(read_frames(mask, shape=shape))
+        heights = lesion_heights(labels, classes)
+        return cls(folder=folder, measurements=measurements, field=field, heights=heights, retina=retina)
 
     @property
     def axial_mm(self) -> float:
@@ -57,22 +57,8 @@ class Visit:
         return time.replace(tzinfo=time.tzinfo or UTC)
 
 
-def _read_measurements(path: Path) -> dict[str, Any]:
-    if not path.is_file():
-        raise InputError(
-            f"{path.parent} holds no {path.name}. Name the folders that `angus segment` made, one for each scan."
-        )
-    try:
-        measurements = json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path} cannot be read: {error}") from error
-    version = measurements.get("format_version") if isinstance(measurements, dict) else None
-    if version != FORMAT_VERSION:
-        raise InputError(f"{path} has format version {version}, and this program reads version {FORMAT_VERSION}.")
-    return measurements
-
-
-def _read_frames(path: Path, *, shape: list[int]) -> np.ndarray:
+def read_frames(path: Path, *, shape: list[int]) -> np.ndarray:
+    """A result's label map as (B-scan, axial, lateral)."""
     import nibabel
 
     try:

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageColor
 
+from angus_oct.quantify.classes import ANOMALY, ClassStyle
 from angus_oct.quantify.frames import bounding_box
-from angus_oct.quantify.lesions import ANOMALY
 from angus_oct.quantify.retina import Retina
-from angus_oct.report.style import ClassStyle
 
 _LARGEST_SIDE = (1024, 640)
 _FILL_ALPHA, _ANOMALY_FILL_ALPHA = 95, 45

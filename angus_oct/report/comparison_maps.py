@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from angus_oct.quantify.comparison import Comparison, difference
-from angus_oct.quantify.figures import UM_PER_MM
+from angus_oct.quantify.extent import UM_PER_MM
 from angus_oct.report.content import THICKNESS, thickness_by_region, volume_by_region
 from angus_oct.report.fundus import Canvas, Map
 from angus_oct.report.scales import CHANGE_SCALE, THICKNESS_SCALE, Scale, height_scale
-from angus_oct.report.style import class_styles, date_and_time, nanolitres, number, signed
+from angus_oct.report.style import date_and_time, nanolitres, number, signed, styles_of
 
 
 def comparison_maps(comparison: Comparison, visits: Sequence[Mapping[str, Any]]) -> dict[str, list[Map]]:
@@ -39,7 +39,7 @@ def comparison_maps(comparison: Comparison, visits: Sequence[Mapping[str, Any]])
         return [draw(f"Visit {i + 1}", captions[i], values[i], scale, figures[i]) for i in range(len(visits))]
 
     rows = {}
-    thickness_maps = [visit.thickness for visit in comparison.visits if visit.thickness is not None]
+    thickness_maps = [visit.retina.thickness for visit in comparison.visits if visit.retina]
     if len(thickness_maps) == len(visits):
         thickness, means = sample(thickness_maps), [thickness_by_region(visit) for visit in visits]
         changes = canvas.annotate(difference(means[0], means[-1]), partial(signed, write=number))
@@ -47,7 +47,7 @@ def comparison_maps(comparison: Comparison, visits: Sequence[Mapping[str, Any]])
             *draw_visits(thickness, THICKNESS_SCALE, [canvas.annotate(mean, number) for mean in means]),
             draw("Change", f"From visit 1 to {len(visits)}", thickness[-1] - thickness[0], CHANGE_SCALE, changes),
         ]
-    for style in class_styles(latest):
+    for style in styles_of(latest):
         volumes = [visit["classes"][style.name] for visit in visits]
         if any(volume["volume_nl"] for volume in volumes):
             heights = sample([visit.heights[style.name] for visit in comparison.visits])

@@ -6,14 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from angus_oct.io.files import write_whole
+from angus_oct.quantify.columns import figure_columns
 from angus_oct.quantify.comparison import Comparison
 from angus_oct.report import content
 from angus_oct.report.comparison_maps import comparison_maps
 from angus_oct.report.content import Row, Table, Tile
 from angus_oct.report.page import render_page
-from angus_oct.report.style import class_styles, date_and_time, eye_name, nanolitres, number, signed
+from angus_oct.report.style import date_and_time, eye_name, nanolitres, number, signed, styles_of
 from angus_oct.report.trend import Series, Trend
-from angus_oct.results.summary import figure_columns, write_csv
+from angus_oct.results.summary import write_csv
 
 
 def write_comparison(folder: str | Path, comparison: Comparison) -> dict[str, Any]:
@@ -50,7 +51,7 @@ def write_comparison(folder: str | Path, comparison: Comparison) -> dict[str, An
 
 
 def _series(visits: Sequence[Mapping[str, Any]], measurements: Mapping[str, Any]) -> Iterator[Series]:
-    for style in class_styles(measurements):
+    for style in styles_of(measurements):
         volumes = [visit["classes"][style.name]["volume_nl"] for visit in visits]
         yield Series(title=style.title, unit="nL", colour=style.colour, values=volumes, write=nanolitres)
     central = [content.thickness_by_region(visit).get("C0") for visit in visits]

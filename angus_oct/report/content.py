@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from angus_oct.quantify.classes import ANOMALY, ClassStyle
 from angus_oct.quantify.etdrs import DISCS, MIN_COVERAGE, RINGS, SECTORS
 from angus_oct.quantify.field import is_stack
-from angus_oct.quantify.lesions import ANOMALY
-from angus_oct.quantify.measurements import scan_info
-from angus_oct.report.style import ClassStyle, class_styles, date_and_time, nanolitres, number
+from angus_oct.quantify.record import scan_info
+from angus_oct.report.style import date_and_time, nanolitres, number, styles_of
 
 THICKNESS = "Retinal thickness"
 CENTRAL_THICKNESS = "Central thickness"
@@ -64,7 +64,7 @@ def facts(measurements: Mapping[str, Any]) -> dict[str, str]:
 
 def tiles(measurements: Mapping[str, Any]) -> list[Tile]:
     """The headline figures."""
-    headlines = [_class_tile(style, measurements["classes"][style.name]) for style in class_styles(measurements)]
+    headlines = [_class_tile(style, measurements["classes"][style.name]) for style in styles_of(measurements)]
     if thickness := measurements["retina_thickness_um"]:
         detail = f"1 mm around the {'fovea' if measurements['grid']['centre'] == 'fovea' else 'scan’s centre'}"
         headlines.append(Tile(title=CENTRAL_THICKNESS, value=number(thickness["C0"]), unit="µm", detail=detail))
@@ -76,7 +76,7 @@ def volume_table(measurements: Mapping[str, Any]) -> Table | None:
     if not measurements["grid"]:
         return None
     rows = []
-    for style in class_styles(measurements):
+    for style in styles_of(measurements):
         figures = measurements["classes"][style.name]
         volumes = [*figures["central_nl"].values(), figures["volume_nl"]]
         rows.append(Row(title=style.title, colour=style.colour, cells=[nanolitres(nl) for nl in volumes]))
@@ -91,7 +91,7 @@ def sector_table(measurements: Mapping[str, Any]) -> Table | None:
     rows = []
     if thickness := thickness_by_region(measurements):
         rows.append(Row(title=f"{THICKNESS}, µm", cells=[number(thickness[region]) for region in names]))
-    for style in class_styles(measurements):
+    for style in styles_of(measurements):
         volumes = volume_by_region(measurements["classes"][style.name])
         cells = [nanolitres(volumes[region]) for region in names]
         rows.append(Row(title=f"{style.title}, nL", colour=style.colour, cells=cells))
@@ -114,6 +114,17 @@ def placement(measurements: Mapping[str, Any]) -> str:
     if measurements["region"] == "disc":
         return "A scan of the optic disc has no macular figures."
     return "Only a raster of B-scans with known spacing has volumes and an ETDRS grid."
+
+
+def review(measurements: Mapping[str, Any]) -> list[str]:
+    """Who vouches for the labels or, if nobody does, why they may be wrong."""
+    if measurements["corrected"]:
+        return ["A user corrected the labels, and the figures come from that correction."]
+    if measurements["reviewed"]:
+        return ["A user reviewed the labels and left them as they are."]
+    if (score := measurements["review_score"]) is None:
+        return list(measurements["review_reasons"])
+    return [f"Review score {score:.2f}, from 0 (likely right) to 1 (likely wrong).", *measurements["review_reasons"]]
 
 
 def notes(measurements: Mapping[str, Any]) -> list[str]:

@@ -7,15 +7,15 @@ from typing import Any, Self
 import numpy as np
 from PIL import Image
 
+from angus_oct.quantify.extent import UM_PER_MM
 from angus_oct.quantify.field import Field, is_stack
-from angus_oct.quantify.figures import UM_PER_MM
 from angus_oct.quantify.frames import band_mean
-from angus_oct.quantify.measurements import field_of, scan_info
+from angus_oct.quantify.record import field_of, scan_info
 from angus_oct.quantify.retina import Retina
 from angus_oct.report.content import THICKNESS, thickness_by_region, volume_by_region
 from angus_oct.report.fundus import Canvas, Line, Map
 from angus_oct.report.scales import THICKNESS_SCALE, grey_scale, height_scale
-from angus_oct.report.style import class_styles, nanolitres, number
+from angus_oct.report.style import nanolitres, number, styles_of
 
 _OUTER_SHARE = 0.25
 
@@ -71,7 +71,7 @@ class ScanMaps:
     def lesions(self, heights: Mapping[str, np.ndarray]) -> list[Map]:
         """A map of each class that was found."""
         maps = []
-        for style in class_styles(self._measurements):
+        for style in styles_of(self._measurements):
             if heights[style.name].any():
                 height = heights[style.name] * self._pixel
                 scale = height_scale(style.colour, highest=height.max(), unit=self._unit)

@@ -23,11 +23,14 @@ def write_report(
     *,
     image: torch.Tensor,
     labels: torch.Tensor,
-    retina: torch.Tensor | None,
     measurements: Mapping[str, Any],
+    retina: torch.Tensor | None = None,
+    layers: torch.Tensor | None = None,
+    fundus: Any = None,
+    in_cohort: bool = False,
 ) -> None:
     """Write report.html and overlay.png for the scan, labels and retina that `measure` was given."""
-    view = ResultView(image=image, labels=labels, retina=retina, measurements=measurements)
+    view = ResultView(image=image, labels=labels, retina=retina, layers=layers, measurements=measurements)
     page = render_page(
         "report.html",
         name=measurements["name"],

@@ -1,46 +1,18 @@
-"""The names and colours of the classes, and how numbers are written. Every output takes them from here."""
+"""How eyes, dates and numbers are written. Every output takes that from here."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
-from angus_oct.quantify.lesions import ANOMALY
+from angus_oct.quantify.classes import ClassStyle, class_styles
+from angus_oct.quantify.record import labels_of
 
 RESEARCH_USE = "Research use only"
 UNKNOWN = "–"
 RETINA_COLOUR = "#e4ee6b"
 
-_KNOWN_CLASSES = {
-    "irf": ("Intraretinal fluid", "#1f8fff"),
-    "irc": ("Intraretinal cysts", "#1f8fff"),
-    "fluid": ("Fluid", "#1f8fff"),
-    "srf": ("Subretinal fluid", "#f59f00"),
-    "ped": ("Pigment epithelial detachment", "#e8488a"),
-    "shrm": ("Subretinal hyperreflective material", "#9a6bff"),
-    "hrf": ("Hyperreflective foci", "#f0502a"),
-    "pseudodrusen": ("Pseudodrusen", "#b08948"),
-    ANOMALY: ("Other anomaly", "#12b886"),
-}
-_OTHER_COLOURS = ("#00b8d9", "#ff7a45", "#b45cff", "#8bc400", "#ff5cc8", "#6680ff", "#c9a400", "#d9534f")
 
-
-@dataclass(frozen=True, kw_only=True)
-class ClassStyle:
-    name: str
-    label: int
-    title: str
-    colour: str
-
-
-def class_styles(measurements: Mapping[str, Any]) -> list[ClassStyle]:
-    styles = []
-    for name, figures in measurements["classes"].items():
-        other = name, _OTHER_COLOURS[(figures["label"] - 1) % len(_OTHER_COLOURS)]
-        title, colour = _KNOWN_CLASSES.get(name.lower(), other)
-        if name == ANOMALY and len(measurements["classes"]) == 1:
-            title = "Anomaly"
-        styles.append(ClassStyle(name=name, label=figures["label"], title=title, colour=colour))
-    return styles
+def styles_of(measurements: Mapping[str, Any]) -> list[ClassStyle]:
+    return class_styles(labels_of(measurements))
 
 
 def eye_name(laterality: str | None) -> str:

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 
 from angus_oct.quantify.frames import frames_of
-from angus_oct.quantify.lesions import ANOMALY, lesion_heights
-from angus_oct.quantify.measurements import field_of, scan_info
+from angus_oct.quantify.lesions import lesion_heights
+from angus_oct.quantify.record import field_of, labels_of, scan_info, with_defaults
 from angus_oct.quantify.retina import Retina
 from angus_oct.report.fundus import Map
 from angus_oct.report.maps import ScanMaps
-from angus_oct.report.style import class_styles
+from angus_oct.report.style import styles_of
 
 SCALE_BAR_MM = 0.2
 _AXIAL_STRETCH = 2
@@ -25,13 +25,19 @@ class ResultView:
     """The pixels, maps and choices that the HTML page, overlay.png and the PDF share."""
 
     def __init__(
-        self, *, image: torch.Tensor, labels: torch.Tensor, retina: torch.Tensor | None, measurements: Mapping[str, Any]
+        self,
+        *,
+        image: torch.Tensor,
+        labels: torch.Tensor,
+        measurements: Mapping[str, Any],
+        retina: torch.Tensor | None = None,
+        layers: torch.Tensor | None = None,
     ) -> None:
-        self.measurements = measurements
-        self.styles = class_styles(measurements)
-        self.retina = None if retina is None else Retina.of(frames_of(retina))
+        self.measurements = with_defaults(measurements)
+        self.styles = styles_of(measurements)
         self.image, self.labels = frames_of(image), frames_of(labels)
-        self.heights = lesion_heights(self.labels, {style.name: style.label for style in self.styles})
+        self.retina = Retina.of_volumes(retina, layers, labels=self.labels, classes=labels_of(measurements))
+        self.heights = lesion_heights(self.labels, labels_of(measurements))
         self.en_face = ScanMaps.of(measurements)
 
     def maps(self) -> list[Map]:
@@ -50,7 +56,7 @@ class ResultView:
     @property
     def key_bscan(self) -> int:
         """The B-scan to show first: the one with the most lesion, or else the central one."""
-        names = [name for name in self.heights if name != ANOMALY] or list(self.heights)
+        names = [style.name for style in self.styles if not style.incidental] or list(self.heights)
         load = sum((self.heights[name].sum(axis=1) for name in names), np.zeros(len(self.image)))
         return int(load.argmax()) if load.any() else self.central_bscan
 

@@ -18,8 +18,9 @@ def write_dicom_results(
     source: ScanSource,
     image: torch.Tensor,
     labels: torch.Tensor,
-    retina: torch.Tensor | None,
     measurements: Mapping[str, Any],
+    retina: torch.Tensor | None = None,
+    layers: torch.Tensor | None = None,
 ) -> list[Path]:
     """Write seg.dcm, sr.dcm and report.dcm for a scan that was read from DICOM, and return their paths."""
     from angus_oct.report.dicom.document import build_document
@@ -27,7 +28,7 @@ def write_dicom_results(
     from angus_oct.report.dicom.segmentation import build_segmentation
     from angus_oct.report.dicom.structured_report import build_structured_report
 
-    view = ResultView(image=image, labels=labels, retina=retina, measurements=measurements)
+    view = ResultView(image=image, labels=labels, retina=retina, layers=layers, measurements=measurements)
     origin = Origin(source, labels=view.labels, measurements=measurements)
     segmentation = build_segmentation(origin, view)
     results = {

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from angus_oct.io.formats.dicom_frames import PATIENT_TO_FUNDUS
-from angus_oct.quantify.measurements import field_of
+from angus_oct.quantify.record import field_of
 from angus_oct.report.dicom.origin import Origin
 
 NOMINAL_NOTE = "The source gives no parallel frame positions in the patient, so the segmentation's are nominal."

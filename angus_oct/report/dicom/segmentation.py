@@ -9,11 +9,12 @@ from pydicom.uid import OphthalmicTomographyImageStorage
 
 from angus_oct import __version__
 from angus_oct.io.formats.dicom_files import frame_count
-from angus_oct.quantify.measurements import field_of
+from angus_oct.quantify.classes import ClassStyle
+from angus_oct.quantify.record import field_of
 from angus_oct.report.dicom.codes import SIDES, SOFTWARE, class_code, long_string
 from angus_oct.report.dicom.geometry import NOMINAL_NOTE, Geometry
 from angus_oct.report.dicom.origin import Origin, reference, stand_in
-from angus_oct.report.style import RESEARCH_USE, ClassStyle, eye_name
+from angus_oct.report.style import RESEARCH_USE, eye_name
 from angus_oct.report.view import ResultView
 
 
