@@ -13,6 +13,7 @@ from angus_oct.quantify.etdrs import Grid
 from angus_oct.quantify.extent import Extent
 from angus_oct.quantify.field import Point
 from angus_oct.quantify.figures import NL, measure_figures
+from angus_oct.quantify.record import labels_of
 from angus_oct.quantify.visit import Visit
 
 FORMAT_VERSION = 1
@@ -32,6 +33,7 @@ class Comparison:
     Attributes:
         aligned_on: "fovea" if every visit has one, else "scan".
         centres: the point of each visit that lies on the common origin, in its own scan coordinates.
+        classes: those that all visits have, with the last one's labels.
         common: the rectangle that all visits cover, in fundus coordinates.
     """
 
@@ -43,6 +45,9 @@ class Comparison:
             _check_pair(first, second)
         self.dated = all(visit.time for visit in visits)
         self.visits = sorted(visits, key=lambda visit: visit.time or 0) if self.dated else visits
+
+        latest = labels_of(self.visits[-1].measurements)
+        self.classes = {name: latest[name] for name in latest if all(name in visit.heights for visit in visits)}
 
         grids: list[Mapping[str, Any]] = [visit.measurements["grid"] or {} for visit in self.visits]
         self.macular = all(grids)
@@ -61,11 +66,11 @@ class Comparison:
     def measure(self) -> dict[str, Any]:
         """The contents of comparison.json."""
         figures = [self._measure_visit(visit, centre) for visit, centre in self.placed]
-        first = self.visits[0].measurements
+        latest = self.visits[-1].measurements
         return {
             "format_version": FORMAT_VERSION,
-            "laterality": first["laterality"],
-            "model": first["model"],
+            "laterality": latest["laterality"],
+            "model": latest["model"],
             "aligned_on": self.aligned_on,
             "common_field_mm": (self.common[1] - self.common[0]).round(3).tolist(),
             "visits": [
@@ -82,7 +87,7 @@ class Comparison:
         extent = partial(Extent, area=grid, grid=grid if self.macular else None, **spacing)
         layers = visit.retina.layer_thickness if visit.retina else {}
         return measure_figures(
-            {name: extent(heights=heights) for name, heights in visit.heights.items()},
+            {name: extent(heights=visit.heights[name]) for name in self.classes},
             retina=extent(heights=visit.retina.thickness) if visit.retina else None,
             layers={name: extent(heights=heights) for name, heights in layers.items()},
             compared=True,
@@ -94,6 +99,11 @@ class Comparison:
         if all(scan["patient"] for scan in scans):
             confirmed.add("patient_key")
         warnings = [text for key, text in _NOT_PROOF.items() if key not in confirmed]
+        pairs = list(combinations(self.visits, 2))
+        if any(_files_disagree(*pair) for pair in pairs):
+            warnings.append("The study list gives these scans one patient, but their files name different patients.")
+        if any(_models_differ(*pair) for pair in pairs):
+            warnings.append("A reviewed visit keeps its labels, so the visits come from different models.")
         if len({scan["device"] for scan in scans} - {None}) > 1:
             warnings.append("The scans come from different devices, which can differ in what they measure.")
         for number, scan in enumerate(scans, 1):
@@ -105,12 +115,13 @@ def _check_pair(first: Visit, second: Visit) -> None:
     one, other = first.measurements, second.measurements
     if first.folder.samefile(second.folder):
         raise InputError(f"{first.folder} is named twice.")
-    if _differ(one.get("patient"), other.get("patient")) or _differ(one["patient_key"], other["patient_key"]):
+    listed = one.get("patient") and other.get("patient")
+    if one["patient"] != other["patient"] if listed else _files_disagree(first, second):
         reason = "are of different patients"
     elif one["laterality"] != other["laterality"]:
         eyes = [scan["laterality"] or "unknown (see --laterality)" for scan in (one, other)]
         reason = f"are not of the same eye: one is {eyes[0]}, the other {eyes[1]}"
-    elif one["model"] != other["model"] or list(first.heights) != list(second.heights):
+    elif _models_differ(first, second) and not (one["reviewed"] or other["reviewed"]):
         reason = "come from different models. Segment every visit with the same one"
     elif (one["region"] == "disc") != (other["region"] == "disc"):
         reason = "show different regions: only one is of the optic disc"
@@ -121,8 +132,13 @@ def _check_pair(first: Visit, second: Visit) -> None:
     raise InputError(f"{first.folder} and {second.folder} {reason}.")
 
 
-def _differ(one: str | None, other: str | None) -> bool:
+def _files_disagree(first: Visit, second: Visit) -> bool:
+    one, other = first.measurements["patient_key"], second.measurements["patient_key"]
     return bool(one and other and one != other)
+
+
+def _models_differ(first: Visit, second: Visit) -> bool:
+    return first.measurements["model"] != second.measurements["model"] or list(first.heights) != list(second.heights)
 
 
 def difference(before: Any, after: Any) -> Any:

@@ -27,6 +27,7 @@ class ScanFacts(TypedDict):
     lateral_direction: Direction | None
     bscan_direction: Direction | None
     positions_mm: list[float] | None
+    overridden: list[str]
 
 
 class Remarks(TypedDict, total=False):
@@ -62,7 +63,7 @@ class Measurements(ScanFacts, Remarks, RetinaFigures, LayerFigures):
 def with_defaults(measurements: Mapping[str, Any]) -> Measurements:
     """The measurements, and "nothing known" for the remarks and figures that they lack."""
     unknown = dict.fromkeys([*Remarks.__annotations__, *QUANTITIES["retina"], *QUANTITIES["layer"]])
-    defaults = unknown | {"review_reasons": [], "corrected": False, "reviewed": False}
+    defaults = unknown | {"overridden": [], "review_reasons": [], "corrected": False, "reviewed": False}
     return cast(Measurements, {**measurements, **{key: defaults[key] for key in defaults if key not in measurements}})
 
 
@@ -87,7 +88,7 @@ def scan_facts(info: ScanInfo) -> dict[str, Any]:
 
 def scan_info(measurements: Mapping[str, Any]) -> ScanInfo:
     """What stored measurements say about their scan."""
-    fields: dict[str, Any] = {key: measurements[key] for key in ScanFacts.__annotations__}
+    fields: dict[str, Any] = {key: measurements[key] for key in ScanFacts.__annotations__ if key in measurements}
     fields |= {key: tuple(value) for key, value in fields.items() if isinstance(value, list)}
     return ScanInfo(**fields)
 

@@ -1,6 +1,5 @@
 """A result folder, read back."""
 
-import zlib
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,6 +8,8 @@ from typing import Self
 import numpy as np
 
 from angus_oct.errors import InputError
+from angus_oct.io.reading import naming_the_file, read_header
+from angus_oct.io.source import ScanSource
 from angus_oct.quantify.field import Field
 from angus_oct.quantify.lesions import lesion_heights
 from angus_oct.quantify.record import Measurements, field_of, labels_of, read_measurements
@@ -59,12 +60,9 @@ class Visit:
 
 def read_frames(path: Path, *, shape: list[int]) -> np.ndarray:
     """A result's label map as (B-scan, axial, lateral)."""
-    import nibabel
-
-    try:
-        pixels = np.asarray(nibabel.Nifti1Image.from_filename(path).dataobj, dtype=np.uint8)
-    except (OSError, EOFError, zlib.error, nibabel.wrapstruct.WrapStructError) as error:
-        raise InputError(f"{path} cannot be read: {error}") from error
-    if list(pixels.shape) != shape:
-        raise InputError(f"{path} has the shape {list(pixels.shape)}, but the scan that was measured has {shape}.")
-    return pixels.T
+    header = read_header(ScanSource(path=path, name=path.name, files=(path,)))
+    header = header.through(header.view) if header.view else header
+    if list(header.shape) != shape:
+        raise InputError(f"{path} has the shape {list(header.shape)}, but the scan that was measured has {shape}.")
+    with naming_the_file(path):
+        return header.decode().astype(np.uint8, copy=False)

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from angus_oct.quantify.classes import class_styles
 from angus_oct.quantify.comparison import Comparison, difference
 from angus_oct.quantify.extent import UM_PER_MM
 from angus_oct.report.content import THICKNESS, thickness_by_region, volume_by_region
 from angus_oct.report.fundus import Canvas, Map
 from angus_oct.report.scales import CHANGE_SCALE, THICKNESS_SCALE, Scale, height_scale
-from angus_oct.report.style import date_and_time, nanolitres, number, signed, styles_of
+from angus_oct.report.style import date_and_time, nanolitres, number, signed
 
 
 def comparison_maps(comparison: Comparison, visits: Sequence[Mapping[str, Any]]) -> dict[str, list[Map]]:
@@ -47,7 +48,7 @@ def comparison_maps(comparison: Comparison, visits: Sequence[Mapping[str, Any]])
             *draw_visits(thickness, THICKNESS_SCALE, [canvas.annotate(mean, number) for mean in means]),
             draw("Change", f"From visit 1 to {len(visits)}", thickness[-1] - thickness[0], CHANGE_SCALE, changes),
         ]
-    for style in styles_of(latest):
+    for style in class_styles(comparison.classes):
         volumes = [visit["classes"][style.name] for visit in visits]
         if any(volume["volume_nl"] for volume in volumes):
             heights = sample([visit.heights[style.name] for visit in comparison.visits])

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from angus_oct.io.files import write_whole
+from angus_oct.quantify.classes import class_styles
 from angus_oct.quantify.columns import figure_columns
 from angus_oct.quantify.comparison import Comparison
 from angus_oct.report import content
 from angus_oct.report.comparison_maps import comparison_maps
 from angus_oct.report.content import Row, Table, Tile
 from angus_oct.report.page import render_page
-from angus_oct.report.style import date_and_time, eye_name, nanolitres, number, signed, styles_of
+from angus_oct.report.style import date_and_time, eye_name, nanolitres, number, signed
 from angus_oct.report.trend import Series, Trend
 from angus_oct.results.summary import write_csv
 
@@ -21,7 +22,7 @@ def write_comparison(folder: str | Path, comparison: Comparison) -> dict[str, An
     """Write the three files, and return the figures."""
     folder, figures = Path(folder), comparison.measure()
     visits, latest = figures["visits"], comparison.visits[-1].measurements
-    series = list(_series(visits, latest))
+    series = list(_series(visits, comparison.classes))
     times = [visit.time.timestamp() for visit in comparison.visits if visit.time] if comparison.dated else None
     width, height = figures["common_field_mm"]
     facts = {
@@ -50,8 +51,8 @@ def write_comparison(folder: str | Path, comparison: Comparison) -> dict[str, An
     return figures
 
 
-def _series(visits: Sequence[Mapping[str, Any]], measurements: Mapping[str, Any]) -> Iterator[Series]:
-    for style in styles_of(measurements):
+def _series(visits: Sequence[Mapping[str, Any]], classes: Mapping[str, int]) -> Iterator[Series]:
+    for style in class_styles(classes):
         volumes = [visit["classes"][style.name]["volume_nl"] for visit in visits]
         yield Series(title=style.title, unit="nL", colour=style.colour, values=volumes, write=nanolitres)
     central = [content.thickness_by_region(visit).get("C0") for visit in visits]

@@ -68,6 +68,32 @@ def test_what_does_not_belong_together_is_refused(tmp_path, other, cause):
         Comparison([visit(tmp_path / "a"), visit(tmp_path / "b", **other)])
 
 
+def test_a_reviewed_visit_of_another_model_is_compared_in_the_classes_that_both_have(tmp_path):
+    old, new = Phantom(shape=SMALL), Phantom(shape=SMALL, layered=True)
+    for phantom in (old, new):
+        phantom.add("anomaly", at=(0, 0), radius=1)
+    folders = [old.save_result(tmp_path / "a", model="old", reviewed=True), new.save_result(tmp_path / "b")]
+    figures = Comparison(folders).measure()
+    assert list(figures["change"]["classes"]) == ["irf", "srf", "ped", "anomaly"]
+    assert (
+        figures["change"]["classes"]["anomaly"]["volume_nl"]
+        == 0
+        < figures["visits"][0]["classes"]["anomaly"]["volume_nl"]
+    )
+    assert any("different models" in warning for warning in figures["warnings"])
+
+
+def test_a_study_lists_word_on_the_patient_counts(tmp_path):
+    def listed(name, patient, key):
+        return Phantom(shape=SMALL, patient_key=key).save_result(tmp_path / name, patient=patient)
+
+    first = listed("a", "P01", "key")
+    with pytest.raises(InputError, match="different patients"):
+        Comparison([first, listed("b", "P02", "key")])
+    assert "name different patients" in " ".join(Comparison([first, listed("c", "P01", "other")]).measure()["warnings"])
+    assert "patient" not in " ".join(Comparison([first, listed("d", "P01", None)]).measure()["warnings"])
+
+
 def test_two_different_visits_are_needed(tmp_path):
     folder = visit(tmp_path / "a")
     with pytest.raises(InputError, match="at least two"):
@@ -84,9 +110,9 @@ def test_two_different_visits_are_needed(tmp_path):
         ("measurements.json", lambda _: json.dumps({"format_version": 2}).encode(), "format version 2"),
         ("measurements.json", lambda _: json.dumps({"format_version": 1}).encode(), "lack"),
         ("measurements.json", lambda content: content.replace(b"[64, 128", b"[32, 128"), "has the shape"),
-        ("labels.nii.gz", None, "labels.nii.gz cannot be read"),
-        ("labels.nii.gz", lambda _: b"", "labels.nii.gz cannot be read"),
-        ("retina.nii.gz", lambda content: content[: len(content) // 2], "retina.nii.gz cannot be read"),
+        ("labels.nii.gz", None, "labels.nii.gz: it cannot be read"),
+        ("labels.nii.gz", lambda _: b"", "labels.nii.gz is empty"),
+        ("retina.nii.gz", lambda content: content[: len(content) // 2], "retina.nii.gz: it cannot be read"),
     ],
 )
 def test_a_damaged_result_is_named(tmp_path, name, damage, cause):
