@@ -6,16 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from angus_oct.datasets.classes import parse_classes, select_classes
-from angus_oct.datasets.image_masks import merge_palette
+from angus_oct.datasets.classes import parse_classes, parse_ignored, select_classes, ungraded_values
 from angus_oct.datasets.listings import read_listing
 from angus_oct.datasets.listings.listing import Row
-from angus_oct.datasets.masks import load_mask
+from angus_oct.datasets.mask_formats import mask_files
+from angus_oct.datasets.masks import NOT_GRADED, WHITES, Contents, PartlyGraded, load_mask
+from angus_oct.datasets.placing import Grid
 from angus_oct.errors import InputError
 from angus_oct.io.folders import absolute, only_scan
+from angus_oct.io.geometry import numbered_steps
 from angus_oct.io.naming import with_unique_names
 from angus_oct.io.paths import PathLike, fold
-from angus_oct.io.reading import naming_the_file, read_header
+from angus_oct.io.reading import read_header
+from angus_oct.io.series import numbers_in
 from angus_oct.io.source import ScanSource
 from angus_oct.io.spacing import settle_spacing
 
@@ -28,9 +31,9 @@ class LabelledDataset:
 
     Attributes:
         classes: the names of the labels 1 to M.
-        items: for each scan its image (a `ScanSource`), label (a path), label_values (the label for each stored
-            value), name, patient, split and group.
-        value_counts: for each scan's name, how many pixels of its mask have each stored value other than 0.
+        items: for each scan its image (a `ScanSource`), label (a path), label_values (the label for each value
+            that its mask stores), name, patient, split and group.
+        value_counts: for each scan's name, how many graded pixels of its mask have each stored value other than 0.
     """
 
     classes: list[str]
@@ -39,9 +42,8 @@ class LabelledDataset:
 
 
 class _Checked(NamedTuple):
-    label: Path
-    counts: dict[int, int]
-    palette: dict[int, int]
+    label: Path | PartlyGraded
+    contents: Contents
 
 
 def read_dataset(path: PathLike, classes: str | Sequence[str] | None = None) -> LabelledDataset:
@@ -49,11 +51,11 @@ def read_dataset(path: PathLike, classes: str | Sequence[str] | None = None) -> 
 
     Args:
         classes: names, which select among the dataset's own if it has any and else stand for the values 1, 2, ...;
-            or NAME=VALUE[+VALUE]. By default, all.
+            or NAME=VALUE[+VALUE]. By default, all. ignore=VALUE marks what was not graded.
     """
     if not path:
         raise InputError("No dataset is given")
-    chosen = parse_classes(classes)
+    chosen, ignored = parse_classes(classes), parse_ignored(classes)
     listing = read_listing(absolute(Path(path)))
     if listing.missing_columns:
         raise InputError(f"{path} has no column named {' or '.join(listing.missing_columns)}")
@@ -64,22 +66,22 @@ def read_dataset(path: PathLike, classes: str | Sequence[str] | None = None) -> 
     if not labelled:
         raise InputError(f"{path} lists no labelled scans")
 
+    white_is_ungraded = not ungraded_values(ignored, listing.label_names).isdisjoint(WHITES)
     with ThreadPoolExecutor(2) as pool:  # each holds a whole mask
-        outcomes = list(pool.map(lambda pair: _check_files(*pair), labelled))
+        outcomes = list(pool.map(lambda pair: _check_files(*pair, white_is_ungraded=white_is_ungraded), labelled))
     _refuse(path, [outcome for outcome in outcomes if isinstance(outcome, str)])
     masks = [outcome for outcome in outcomes if isinstance(outcome, _Checked)]
-    found = {mask.label: list(mask.counts) for mask in masks}
-    selected = select_classes(chosen, named=listing.label_names, found=found)
-    if len({value for values in found.values() for value in values}) > 1 or len(selected) > 1:
-        _check_palettes(masks)
+    contents = {Path(mask.label): mask.contents for mask in masks}
+    names, labels = select_classes(chosen, ignored=ignored, named=listing.label_names, masks=contents)
+    if not names:
+        raise InputError(f"The masks of {path} name no class of lesion")
 
-    label_values = {value: label for label, values in enumerate(selected.values(), 1) for value in values}
     spellings: dict[str, str | None] = {}
     items = [
         {
             "image": source,
             "label": mask.label,
-            "label_values": label_values,
+            "label_values": labels[Path(mask.label)],
             "name": source.name,
             "patient": spellings.setdefault(f"patient {fold(row.patient or '')}", row.patient),
             "split": row.split,
@@ -87,8 +89,13 @@ def read_dataset(path: PathLike, classes: str | Sequence[str] | None = None) -> 
         }
         for (row, source), mask in zip(labelled, masks, strict=True)
     ]
-    value_counts = {source.name: mask.counts for (_, source), mask in zip(labelled, masks, strict=True)}
-    return LabelledDataset(classes=list(selected), items=items, value_counts=value_counts)
+    value_counts = {
+        item["name"]: {
+            value: n for value, n in mask.contents.counts.items() if item["label_values"].get(value) != NOT_GRADED
+        }
+        for item, mask in zip(items, masks, strict=True)
+    }
+    return LabelledDataset(classes=names, items=items, value_counts=value_counts)
 
 
 def _list_problems(rows: list[Row], sources: list[ScanSource]) -> list[str]:
@@ -107,7 +114,7 @@ def _list_problems(rows: list[Row], sources: list[ScanSource]) -> list[str]:
     return problems
 
 
-def _check_files(row: Row, source: ScanSource) -> _Checked | str:
+def _check_files(row: Row, source: ScanSource, *, white_is_ungraded: bool) -> _Checked | str:
     """What a row's mask holds, or the problem with its files."""
     try:
         if row.label is None:
@@ -115,17 +122,23 @@ def _check_files(row: Row, source: ScanSource) -> _Checked | str:
         if row.label == row.image:
             raise InputError(f"{row.label} is given as both the image and the label")
         header = read_header(source)
-        mask = load_mask(row.label, shape=header.shape, spacing=settle_spacing(header, None).spacing_mm)
+        info = settle_spacing(header, None)
+        grid = Grid(shape=header.shape, spacing=info.spacing_mm, affine=info.affine, path=source.path, source=source)
+        label = absolute(row.label) if row.graded is None else PartlyGraded(absolute(row.label), row.graded)
+        _, contents = load_mask(label, grid, white_is_ungraded=white_is_ungraded)
+        if row.label.is_dir() and source.path.is_dir() and row.graded is None:
+            _check_numbers(row.label, source)
     except InputError as error:
         return f"{row.place}: {error}"
-    return _Checked(absolute(row.label), mask.counts, mask.palette)
+    return _Checked(label, contents)
 
 
-def _check_palettes(masks: list[_Checked]) -> None:
-    palette: dict[int, int] = {}
-    for mask in masks:
-        with naming_the_file(mask.label):
-            merge_palette(palette, mask.palette)
+def _check_numbers(label: Path, source: ScanSource) -> None:
+    """Two folders with as many pictures are still out of step if each lacks another number."""
+    own, scans = numbers_in(mask_files(label)), numbers_in(source.files)
+    if own and scans and own[0] == scans[0] and numbered_steps(own) != numbered_steps(scans):
+        mask, bscan = next(pair for pair in zip(own, scans, strict=False) if pair[0] != pair[1])
+        raise InputError(f"{label}: the mask numbered {mask} would lie on the B-scan numbered {bscan}")
 
 
 def _refuse(path: PathLike, problems: list[str]) -> None:

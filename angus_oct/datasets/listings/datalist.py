@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from angus_oct.datasets.listings.listing import SPLITS, Listing, Row, read_text
+from angus_oct.datasets.listings.listing import SPLITS, Listing, Row, parse_graded, read_text
 from angus_oct.errors import InputError
 from angus_oct.io.paths import locate
 
@@ -41,8 +41,6 @@ def label_names(content: dict[str, Any], path: Path) -> dict[str, tuple[int, ...
         names = {str(name): tuple(map(int, value if isinstance(value, list) else [value])) for name, value in pairs}
     except (AttributeError, TypeError, ValueError) as error:
         raise InputError(f'{path}: "labels" must pair names with whole numbers, not {labels!r}') from error
-    if "ignore" in names:
-        raise InputError(f"{path} has an ignore label, but every pixel of a mask must be labelled")
     return {name: values for name, values in sorted(names.items(), key=lambda pair: pair[1]) if any(values)}
 
 
@@ -53,7 +51,8 @@ def _row(entry: Any, folder: Path, *, place: str, split: str) -> Row:
         raise InputError(f"{place} names no image")
     patient, group = (None if fields.get(key) is None else str(fields[key]).strip() for key in ("patient", "group"))
     patient = patient or os.path.relpath(image, folder)  # the format has no patients of its own
-    return Row(place=place, image=image, label=label, patient=patient, split=split, group=group or None)
+    graded = parse_graded("" if fields.get("graded") is None else str(fields["graded"]), place=place)
+    return Row(place=place, image=image, label=label, patient=patient, split=split, group=group or None, graded=graded)
 
 
 def _path(value: Any, folder: Path, *, place: str) -> Path | None:

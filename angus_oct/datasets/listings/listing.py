@@ -1,5 +1,6 @@
 """What each kind of dataset is read into, before any of its files is opened."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +15,10 @@ SPLITS = {
 
 @dataclass(frozen=True, kw_only=True)
 class Row:
-    """One scan of a dataset. `place` tells the user where it is listed. Test scans may come without a label."""
+    """One scan of a dataset. `place` tells the user where it is listed. Test scans may come without a label.
+
+    `graded` holds the indices of the B-scans that were graded, unless all were.
+    """
 
     place: str
     image: Path
@@ -22,6 +26,7 @@ class Row:
     patient: str | None
     split: str | None = None
     group: str | None = None
+    graded: tuple[int, ...] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +47,20 @@ def parse_split(text: str, *, place: str) -> str | None:
     if text and text.lower() not in SPLITS:
         raise InputError(f"{place}: the split is train, validate or test, not {text!r}")
     return SPLITS.get(text.lower())
+
+
+def parse_graded(text: str, *, place: str) -> tuple[int, ...] | None:
+    """The indices of "3 10-14", which counts from 1. Nothing, or "all", means all."""
+    if text.strip().lower() in ("", "all"):
+        return None
+    bscans: set[int] = set()
+    for term in re.split(r"[,;\s]+", re.sub(r"\s*[-–]\s*", "-", text).strip("[],; ")):
+        match = re.fullmatch(r"(\d{1,5})(?:-(\d{1,5})|\.0)?", term)
+        first, last = (int(match[1]), int(match[2] or match[1])) if match else (0, 0)
+        if not 1 <= first <= last:
+            raise InputError(f"{place}: graded lists B-scans, counted from 1, as in '3 10-14', not {text!r}")
+        bscans.update(range(first - 1, last))
+    return tuple(sorted(bscans))
 
 
 def read_text(path: Path) -> str:

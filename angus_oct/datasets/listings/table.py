@@ -1,14 +1,14 @@
-"""A CSV file with the columns image, label and patient, and optionally split and group."""
+"""A CSV file with the columns image, label and patient, and optionally split, group and graded."""
 
 import csv
 import io
 from pathlib import Path
 
-from angus_oct.datasets.listings.listing import Listing, Row, parse_split, read_text
+from angus_oct.datasets.listings.listing import Listing, Row, parse_graded, parse_split, read_text
 from angus_oct.errors import InputError
 from angus_oct.io.paths import locate
 
-COLUMNS = ("image", "label", "patient", "split", "group")
+COLUMNS = ("image", "label", "patient", "split", "group", "graded")
 
 
 def read(path: Path) -> Listing:
@@ -33,6 +33,7 @@ def read(path: Path) -> Listing:
                 patient=row["patient"] or None,
                 split=parse_split(row["split"], place=place),
                 group=row["group"] or None,
+                graded=parse_graded(row["graded"], place=place),
             )
         )
     return Listing(rows=rows, missing_columns=tuple(column for column in ("label", "patient") if column not in header))

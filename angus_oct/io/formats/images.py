@@ -1,6 +1,5 @@
 """PNG, JPEG, TIFF and BMP: one B-scan, a TIFF with a page for each, or a folder with a file for each."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,8 +12,8 @@ from angus_oct.io.formats import note
 from angus_oct.io.formats.pixels import decode_each, to_grey, to_integers
 from angus_oct.io.geometry import numbered_steps
 from angus_oct.io.header import MAX_BSCAN_PIXELS, Header
-from angus_oct.io.paths import fold
 from angus_oct.io.scan import ScanInfo
+from angus_oct.io.series import numbers_in
 from angus_oct.io.source import ScanSource
 
 TIFF_DESCRIPTION = 270
@@ -29,14 +28,14 @@ def read(source: ScanSource) -> Header:
         shape=(*size, pages * len(files)),
         info=ScanInfo(),
         decode=lambda: _decode_pages(files[0]) if pages > 1 else decode_files(files),
-        steps=numbered_steps(numbers) if (numbers := _numbers(files)) else None,
+        steps=numbered_steps(numbers) if (numbers := numbers_in(files)) else None,
     )
     return note.apply(text, header)
 
 
 def open_picture(file: Path) -> Image.Image:
     try:
-        return Image.open(file, formats=("PNG", "JPEG", "TIFF", "BMP"))
+        return Image.open(file, formats=("PNG", "JPEG", "TIFF", "BMP", "GIF"))
     except Image.DecompressionBombError as error:
         raise InputError(f"{file.name} is past the limit of {MAX_BSCAN_PIXELS:,} pixels in a B-scan") from error
     except Image.UnidentifiedImageError as error:
@@ -49,7 +48,7 @@ def decode_files(files: Sequence[Path]) -> np.ndarray:
 
 def form_a_volume(files: Sequence[Path]) -> bool:
     """Whether pictures share a size and their names differ in one number alone."""
-    if _numbers(files) is None:
+    if numbers_in(files) is None:
         return False
     sizes = set()
     for file in files:
@@ -116,13 +115,3 @@ def _grey(picture: Image.Image) -> np.ndarray:
     if picture.mode == "P" or len(picture.getbands()) > 1:
         return to_grey(np.asarray(picture if picture.mode in ("RGB", "RGBA") else picture.convert("RGBA")))
     return np.asarray(picture)
-
-
-def _numbers(files: Sequence[Path]) -> list[int] | None:
-    """The one number in which the names differ, if there is such a number and no two names share it."""
-    names = [re.split(r"(\d+)", fold(file.name)) for file in files]
-    if len({tuple(parts[::2]) for parts in names}) != 1:
-        return None
-    columns = zip(*(map(int, parts[1::2]) for parts in names), strict=True)
-    varying = [list(column) for column in columns if len(set(column)) > 1]
-    return varying[0] if len(varying) == 1 and len(set(varying[0])) == len(files) else None
