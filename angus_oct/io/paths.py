@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
 PathLike = str | Path
@@ -47,8 +48,17 @@ def _ignoring_case(path: Path, parts: tuple[str, ...]) -> Path | None:
         if (path / part).exists():
             path /= part
             continue
-        matches = [child for child in path.iterdir() if fold(child.name) == fold(part)] if path.is_dir() else []
+        matches = _by_folded_name(path, path.stat().st_mtime_ns).get(fold(part), []) if path.is_dir() else []
         if len(matches) != 1:
             return None
-        path = matches[0]
+        path /= matches[0]
     return path
+
+
+@lru_cache(maxsize=256)
+def _by_folded_name(folder: Path, modified: int) -> dict[str, list[str]]:
+    """Remembered until the folder changes, because a list asks once for each of its rows."""
+    names: dict[str, list[str]] = {}
+    for child in folder.iterdir():
+        names.setdefault(fold(child.name), []).append(child.name)
+    return names
