@@ -4,11 +4,11 @@ import logging
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Self
 
 from angus_oct.datasets.class_names import IGNORE, NO_LESIONS, SPELLINGS, meaning, plain_name
 from angus_oct.datasets.mask_formats.drawing import COLOUR, format_values
-from angus_oct.datasets.masks import MAX_LABEL, NOT_GRADED, Contents, is_paint
+from angus_oct.datasets.masks import MAX_LABEL, NOT_GRADED, Contents, MaskPath, is_paint
 from angus_oct.errors import InputError
 
 Chosen = dict[str, list[str]]
@@ -35,8 +35,8 @@ def ungraded_values(ignored: list[str], named: Named | None) -> set[int]:
 
 
 def select_classes(
-    chosen: Chosen, *, ignored: list[str], named: Named | None, masks: Mapping[Path, Contents]
-) -> tuple[list[str], dict[Path, dict[int, int]]]:
+    chosen: Chosen, *, ignored: list[str], named: Named | None, masks: Mapping[MaskPath, Contents]
+) -> tuple[list[str], dict[MaskPath, dict[int, int]]]:
     """The chosen classes, or all if none is chosen, and for each mask the label of its stored values.
 
     Args:
@@ -101,9 +101,7 @@ class _Class:
     given: list[int]
 
     @classmethod
-    def of(
-        cls, name: str, terms: list[str], *, label: int, listed: Named, known: list[str], by_position: bool
-    ) -> "_Class":
+    def of(cls, name: str, terms: list[str], *, label: int, listed: Named, known: list[str], by_position: bool) -> Self:
         if by_position:
             return cls(name=name, label=label, meanings=[meaning(name)], values=[label], given=[])
         terms = terms or [name]
@@ -170,7 +168,7 @@ def _accounted(count: int, present: list[int], *, listed: Named, by_position: bo
     return set(range(1, count + 1))
 
 
-def _labels(path: Path, mask: Contents, classes: list[_Class]) -> dict[int, int]:
+def _labels(path: MaskPath, mask: Contents, classes: list[_Class]) -> dict[int, int]:
     labels = {}
     for value in mask.values:
         name = meaning(mask.names.get(value, ""))
@@ -192,15 +190,15 @@ def _labels(path: Path, mask: Contents, classes: list[_Class]) -> dict[int, int]
 def _check_distinct(classes: list[_Class]) -> None:
     owners: dict[str, str] = {}
     for one in classes:
-        for term in [
-            *(f"value {format_values([value])}" for value in one.values),
-            *(f"class {m}" for m in one.meanings),
-        ]:
+        values = [f"value {format_values([value])}" for value in one.values]
+        for term in values + [f"class {name}" for name in one.meanings]:
             if owners.setdefault(term, one.name) != one.name:
                 raise InputError(f"The {term} is in both {owners[term]} and {one.name}")
 
 
-def _check_positions(classes: list[_Class], *, bare: Mapping[Path, list[int]], masks: Mapping[Path, Contents]) -> None:
+def _check_positions(
+    classes: list[_Class], *, bare: Mapping[MaskPath, list[int]], masks: Mapping[MaskPath, Contents]
+) -> None:
     """An editor drops the names from a mask that it saves, but the masks beside it still tell what its values are."""
     for one in classes:
         names = {meaning(mask.names[one.label]) for mask in masks.values() if one.label in mask.names}
@@ -212,7 +210,7 @@ def _check_positions(classes: list[_Class], *, bare: Mapping[Path, list[int]], m
             )
 
 
-def _check_palettes(classes: list[_Class], masks: Mapping[Path, Contents], *, present: list[int]) -> None:
+def _check_palettes(classes: list[_Class], masks: Mapping[MaskPath, Contents], *, present: list[int]) -> None:
     """Programs that shrink PNG files renumber palettes, after which an index no longer tells the class."""
     by_colour = all(value > MAX_LABEL for one in classes for value in one.values)
     if by_colour or (len(present) <= 1 and len(classes) <= 1):
@@ -230,9 +228,9 @@ def _check_palettes(classes: list[_Class], masks: Mapping[Path, Contents], *, pr
 
 def _check_unknown(
     classes: list[_Class],
-    labels: Mapping[Path, dict[int, int]],
+    labels: Mapping[MaskPath, dict[int, int]],
     *,
-    masks: Mapping[Path, Contents],
+    masks: Mapping[MaskPath, Contents],
     accounted: set[int],
     is_explicit: bool,
 ) -> None:
@@ -249,7 +247,7 @@ def _check_unknown(
 
 
 def _warn(
-    classes: list[_Class], labels: Mapping[Path, dict[int, int]], *, masks: Mapping[Path, Contents], rest: bool
+    classes: list[_Class], labels: Mapping[MaskPath, dict[int, int]], *, masks: Mapping[MaskPath, Contents], rest: bool
 ) -> None:
     left = {
         mask.names.get(value) or format_values([_shown(mask, value)])
@@ -262,9 +260,8 @@ def _warn(
     used = {label for of_mask in labels.values() for label in of_mask.values()}
     for one in classes:
         if one.label not in used:
-            logger.warning(
-                "No mask holds the class %s%s", one.name, f" (value {format_values(one.values)})" * bool(one.values)
-            )
+            stored = f" (value {format_values(one.values)})" if one.values else ""
+            logger.warning("No mask holds the class %s%s", one.name, stored)
     for path, mask in masks.items():
         rivals = {value: {labels[path].get(part) for part in parts} - {None} for value, parts in mask.overlaps.items()}
         shared = [value for value, found in rivals.items() if len(found) > 1 and NOT_GRADED not in found]

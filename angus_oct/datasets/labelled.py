@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,14 +10,14 @@ from angus_oct.datasets.classes import parse_classes, parse_ignored, select_clas
 from angus_oct.datasets.listings import read_listing
 from angus_oct.datasets.listings.listing import Row
 from angus_oct.datasets.mask_formats import mask_files
-from angus_oct.datasets.masks import NOT_GRADED, WHITES, Contents, PartlyGraded, load_mask
+from angus_oct.datasets.masks import NOT_GRADED, WHITES, Contents, MaskPath, PartlyGraded, load_mask
 from angus_oct.datasets.placing import Grid
 from angus_oct.errors import InputError
 from angus_oct.io.folders import absolute, only_scan
 from angus_oct.io.geometry import numbered_steps
 from angus_oct.io.naming import with_unique_names
 from angus_oct.io.paths import PathLike, fold
-from angus_oct.io.reading import read_header
+from angus_oct.io.reading import read_header, read_scan
 from angus_oct.io.series import numbers_in
 from angus_oct.io.source import ScanSource
 from angus_oct.io.spacing import settle_spacing
@@ -42,7 +42,7 @@ class LabelledDataset:
 
 
 class _Checked(NamedTuple):
-    label: Path | PartlyGraded
+    label: MaskPath
     contents: Contents
 
 
@@ -71,7 +71,7 @@ def read_dataset(path: PathLike, classes: str | Sequence[str] | None = None) -> 
         outcomes = list(pool.map(lambda pair: _check_files(*pair, white_is_ungraded=white_is_ungraded), labelled))
     _refuse(path, [outcome for outcome in outcomes if isinstance(outcome, str)])
     masks = [outcome for outcome in outcomes if isinstance(outcome, _Checked)]
-    contents = {Path(mask.label): mask.contents for mask in masks}
+    contents = {mask.label: mask.contents for mask in masks}
     names, labels = select_classes(chosen, ignored=ignored, named=listing.label_names, masks=contents)
     if not names:
         raise InputError(f"The masks of {path} name no class of lesion")
@@ -81,7 +81,7 @@ def read_dataset(path: PathLike, classes: str | Sequence[str] | None = None) -> 
         {
             "image": source,
             "label": mask.label,
-            "label_values": labels[Path(mask.label)],
+            "label_values": labels[mask.label],
             "name": source.name,
             "patient": spellings.setdefault(f"patient {fold(row.patient or '')}", row.patient),
             "split": row.split,
@@ -90,12 +90,14 @@ def read_dataset(path: PathLike, classes: str | Sequence[str] | None = None) -> 
         for (row, source), mask in zip(labelled, masks, strict=True)
     ]
     value_counts = {
-        item["name"]: {
-            value: n for value, n in mask.contents.counts.items() if item["label_values"].get(value) != NOT_GRADED
-        }
+        item["name"]: _graded(mask.contents.counts, item["label_values"])
         for item, mask in zip(items, masks, strict=True)
     }
     return LabelledDataset(classes=names, items=items, value_counts=value_counts)
+
+
+def _graded(counts: dict[int, int], labels: dict[int, int]) -> dict[int, int]:
+    return {value: count for value, count in counts.items() if labels.get(value) != NOT_GRADED}
 
 
 def _list_problems(rows: list[Row], sources: list[ScanSource]) -> list[str]:
@@ -121,16 +123,23 @@ def _check_files(row: Row, source: ScanSource, *, white_is_ungraded: bool) -> _C
             raise InputError("no label is given")
         if row.label == row.image:
             raise InputError(f"{row.label} is given as both the image and the label")
-        header = read_header(source)
-        info = settle_spacing(header, None)
-        grid = Grid(shape=header.shape, spacing=info.spacing_mm, affine=info.affine, path=source.path, source=source)
         label = absolute(row.label) if row.graded is None else PartlyGraded(absolute(row.label), row.graded)
+        grid = _grid(source, is_partly_graded=row.graded is not None)
         _, contents = load_mask(label, grid, white_is_ungraded=white_is_ungraded)
         if row.label.is_dir() and source.path.is_dir() and row.graded is None:
             _check_numbers(row.label, source)
     except InputError as error:
         return f"{row.place}: {error}"
     return _Checked(label, contents)
+
+
+def _grid(source: ScanSource, *, is_partly_graded: bool) -> Grid:
+    """From the header, unless B-scans have to be counted: only the pixels tell along which axis they lie."""
+    if is_partly_graded:
+        return replace(Grid.of(read_scan(source)), source=source)
+    header = read_header(source)
+    info = settle_spacing(header.through(header.view) if header.view else header, None)
+    return Grid(shape=header.shape, info=info, source=source)
 
 
 def _check_numbers(label: Path, source: ScanSource) -> None:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +11,11 @@ from monai.data import MetaTensor
 
 from angus_oct.datasets.class_names import BACKGROUND, IGNORE, meaning
 from angus_oct.datasets.mask_formats import read_drawing
-from angus_oct.datasets.mask_formats.drawing import COLOUR, format_values
+from angus_oct.datasets.mask_formats.drawing import COLOUR, Drawing, format_values
 from angus_oct.datasets.placing import Grid, place
 from angus_oct.errors import InputError
 from angus_oct.io.reading import naming_the_file
-from angus_oct.io.scan import ScanInfo
+from angus_oct.io.view import View
 
 NOT_GRADED = 255  # the label of pixels that count neither in training nor in a score
 MAX_LABEL = 63  # larger values are shades or colours, chosen to be seen and not to be counted
@@ -75,10 +75,7 @@ def read_mask(
         classes: instead, a model's label for each class. A mask that names its classes is matched by name, any other
             holds the model's labels already, and a class that the model lacks is an error.
     """
-    info = ScanInfo.of(like)
-    _, columns, rows, count = like.shape
-    source = Path(info.source) if info.source else None
-    grid = Grid(shape=(columns, rows, count), spacing=info.spacing_mm, affine=info.affine, path=source)
+    grid = Grid.of(like)
     white_is_ungraded = classes is not None or any((values or {}).get(white) == NOT_GRADED for white in WHITES)
     pixels, contents = load_mask(path, grid, white_is_ungraded=white_is_ungraded)
     if values is None:
@@ -87,36 +84,45 @@ def read_mask(
     labels = _relabel(pixels, list(contents.counts), contents.with_overlaps(values))
     if isinstance(path, PartlyGraded):
         labels[np.setdiff1d(range(len(labels)), path.bscans)] = NOT_GRADED
-    result = info.attach(labels.T[None])
+    result = grid.info.attach(labels.T[None])
     if isinstance(like, MetaTensor):
         result.affine = like.affine.clone()
     return result
 
 
 def load_mask(path: MaskPath, grid: Grid, *, white_is_ungraded: bool = False) -> tuple[np.ndarray, Contents]:
-    """A mask's stored values on the grid, as (B-scan, axial, lateral), with 0 as the background."""
+    """A mask's stored values, turned and cut like its scan, as (B-scan, axial, lateral) with 0 as the background."""
     drawing = read_drawing(Path(path), grid)
+    is_named = bool(drawing.names) or drawing.has_segments
     with naming_the_file(Path(path)):
-        bscans = list(path.bscans) if isinstance(path, PartlyGraded) else None
-        if bscans and bscans[-1] >= grid.shape[2]:
-            raise InputError(f"B-scan {bscans[-1] + 1} is listed as graded, but the scan has {grid.shape[2]}")
-        holds_only_graded = bscans and drawing.affine is None and len(drawing.pixels) == len(bscans)
-        own_grid = replace(grid, shape=(*grid.shape[:2], len(drawing.pixels))) if holds_only_graded else grid
-        pixels = place(drawing.pixels, drawing.affine, own_grid, may_be_cropped=drawing.may_be_cropped)
-        graded = pixels[bscans] if bscans and not holds_only_graded else pixels
-        if not (white_is_ungraded or drawing.names or drawing.may_be_cropped):
-            graded = _on_black(graded)
-        counts = _count(graded, is_named=bool(drawing.names or drawing.may_be_cropped))
-    if bscans:
-        pixels = np.zeros(grid.shape[::-1], graded.dtype)
-        pixels[bscans] = graded
-    contents = Contents(counts=counts, names=drawing.names, palette=drawing.palette, overlaps=drawing.overlaps)
-    return pixels if bscans else graded, contents
+        bscans = path.bscans if isinstance(path, PartlyGraded) else None
+        pixels = _on_scan(drawing, grid, bscans)
+        if not (white_is_ungraded or is_named):
+            pixels = _on_black(pixels)
+        counts = _count(pixels, is_named=is_named)
+    return pixels, Contents(counts=counts, names=drawing.names, palette=drawing.palette, overlaps=drawing.overlaps)
 
 
 def is_paint(value: int) -> bool:
     """Whether a value is white or a colour, which says "marked" but not as what."""
     return value in WHITES or value >= COLOUR
+
+
+def _on_scan(drawing: Drawing, grid: Grid, bscans: tuple[int, ...] | None) -> np.ndarray:
+    view, pixels = grid.info.view or View(stored_shape=grid.shape), drawing.pixels
+    count = view.shape[2]
+    if bscans and bscans[-1] >= count:
+        raise InputError(f"B-scan {bscans[-1] + 1} is listed as graded, but the scan has {count}")
+    if bscans and drawing.affine is None and len(pixels) == len(bscans):  # only the graded ones have a picture
+        pixels = _among_empty(pixels, bscans, count)
+    pixels = view.take(place(pixels, drawing.affine, grid, may_be_cropped=drawing.has_segments))
+    return _among_empty(pixels[list(bscans)], bscans, count) if bscans else pixels
+
+
+def _among_empty(pixels: np.ndarray, bscans: tuple[int, ...], count: int) -> np.ndarray:
+    volume = np.zeros((count, *pixels.shape[1:]), pixels.dtype)
+    volume[list(bscans)] = pixels
+    return volume
 
 
 def _own_labels(contents: Contents) -> dict[int, int]:
@@ -138,12 +144,12 @@ def _labels_by_name(contents: Contents, classes: Mapping[str, int]) -> dict[int,
             labels[value] = known[meaning(name)]
         elif name is None and (value == NOT_GRADED or (not contents.names and value in known.values())):
             labels[value] = value
+        elif contents.names:
+            held = repr(name) if name else f"the value {value} without a name"
+            raise InputError(f"the mask holds {held}, but the classes are {', '.join(classes)}")
         else:
-            choice = ", ".join(classes if contents.names else (f"{label} {key}" for key, label in classes.items()))
-            held = (
-                repr(name) if name else f"the value {format_values([value])}{' without a name' * bool(contents.names)}"
-            )
-            raise InputError(f"the mask holds {held}, but the classes are {choice}")
+            choice = ", ".join(f"{label} {key}" for key, label in classes.items())
+            raise InputError(f"the mask holds the value {format_values([value])}, but the classes are {choice}")
     return labels
 
 

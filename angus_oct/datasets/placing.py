@@ -1,39 +1,36 @@
 """Put a mask on its scan's grid, where a viewer would show it."""
 
 from dataclasses import dataclass
-from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+import torch
 
 from angus_oct.errors import InputError
-from angus_oct.io import ScanSource
-from angus_oct.io.header import Shape, format_shape
-from angus_oct.io.paths import suffix_of
-from angus_oct.io.scan import Spacing
-from angus_oct.io.spacing import AXES, UNSET, same_spacing
+from angus_oct.io import ScanInfo, ScanSource
+from angus_oct.io.formats.placement import LPS_TO_RAS
+from angus_oct.io.header import format_shape
+from angus_oct.io.spacing import UNSET, same_spacing
+from angus_oct.io.view import Shape
 
 PARALLEL = 0.999  # a cosine
 # What nibabel and ITK write when they are given no geometry.
-DEFAULT_DIRECTIONS = (np.eye(3), np.diag([-1.0, -1, 1]))
-PLACED_FORMATS = (".nii", ".nii.gz", ".mhd", ".mha", ".nrrd", ".nhdr")
+DEFAULT_DIRECTIONS = (np.eye(3), LPS_TO_RAS[:3, :3])
 COPY_GEOMETRY = "If it was drawn on this scan, save it with the scan's origin and directions"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Grid:
-    """A scan's pixels as its file stores them, and their place in RAS."""
+    """The array in which a scan's file stores it, which is what masks are drawn on."""
 
     shape: Shape
-    spacing: Spacing
-    affine: np.ndarray
-    path: Path | None = None
+    info: ScanInfo
     source: ScanSource | None = None
 
-    @property
-    def is_placed(self) -> bool:
-        """Whether the file says where the scan lies. Pictures, for example, do not."""
-        return not _is_default(self.affine) or (self.path is not None and suffix_of(self.path) in PLACED_FORMATS)
+    @classmethod
+    def of(cls, scan: torch.Tensor) -> Self:
+        info, (_, columns, rows, count) = ScanInfo.of(scan), scan.shape
+        return cls(shape=info.view.stored_shape if info.view else (columns, rows, count), info=info)
 
 
 class _Fit(NamedTuple):
@@ -56,10 +53,11 @@ def place(pixels: np.ndarray, affine: np.ndarray | None, grid: Grid, *, may_be_c
         return pixels
 
     # ITK shows pictures in its default directions, and our own NIfTI copy of them has nibabel's.
-    spaces = [grid.affine] if grid.is_placed else [grid.affine, np.diag([-1, -1, 1, 1]) @ grid.affine]
+    is_placed, stored = grid.info.placement is not None, grid.info.stored_affine
+    spaces = [stored] if is_placed else [stored, LPS_TO_RAS @ stored]
     fits = [fit for space in spaces if (fit := _fit(pixels.T, affine, space, grid.shape))]
     whole = [fit for fit in fits if fit.pixels.shape == grid.shape and not any(fit.start)]
-    if not whole and same_size and (_is_default(affine) or not grid.is_placed):
+    if not whole and same_size and (_is_default(affine) or not is_placed):
         whole = [_Fit(pixels.T, (0, 0, 0), tuple(np.linalg.norm(affine[:3, :3], axis=0)))]
     if whole:
         _check_spacing(whole[0], grid)
@@ -74,9 +72,7 @@ def place(pixels: np.ndarray, affine: np.ndarray | None, grid: Grid, *, may_be_c
         raise InputError(wrong_size)
     inside, window = _shared(fit, grid.shape)
     if not inside.size or np.count_nonzero(inside) < np.count_nonzero(pixels):
-        raise InputError(
-            f"by its origin and directions, the mask lies outside its scan, whole or in part. {COPY_GEOMETRY}"
-        )
+        raise InputError(f"the mask's geometry puts it outside its scan, whole or in part. {COPY_GEOMETRY}")
     placed = np.zeros(grid.shape[::-1], pixels.dtype)
     placed.T[window] = inside
     return placed
@@ -109,11 +105,13 @@ def _shared(fit: _Fit, shape: Shape) -> tuple[np.ndarray, tuple[slice, ...]]:
 
 
 def _check_spacing(fit: _Fit, grid: Grid) -> None:
-    if any(step > axis.coarsest_mm and step != UNSET for axis, step in zip(AXES[:2], fit.steps, strict=False)):
-        return  # micrometres in a header without a unit
-    for own, scans, size in zip(fit.steps, grid.spacing, grid.shape, strict=True):
-        if scans and size > 1 and not np.isclose(own, UNSET) and not same_spacing(own, scans):
-            raise InputError(f"the mask has a spacing of {own:g} mm where its scan has {scans:g} mm")
+    """A mask may have the scan's true spacing, or the one that a viewer reads from the scan's header."""
+    if sorted(fit.steps)[1] > UNSET:  # micrometres, in a header without a unit
+        return
+    in_viewers = np.linalg.norm(grid.info.stored_affine[:3, :3], axis=0)
+    for own, true, viewed, size in zip(fit.steps, grid.info.stored_spacing_mm, in_viewers, grid.shape, strict=True):
+        if true and size > 1 and not any(same_spacing(own, mm) for mm in (true, viewed, UNSET)):
+            raise InputError(f"the mask has a spacing of {own:g} mm where its scan has {true:g} mm")
 
 
 def _is_default(affine: np.ndarray) -> bool:

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,9 +7,12 @@ import pytest
 from angus_oct import InputError
 from angus_oct.datasets.discovery import find_scans
 from angus_oct.datasets.labelled import read_dataset
+from angus_oct.datasets.listings import read_listing
 from angus_oct.datasets.loaders import LoadLabeld, LoadScand
-from angus_oct.io import write_scan
-from tests.io.samples import as_scan, bscans, mask, pixels_of, save_picture, with_palette
+from angus_oct.datasets.masks import NOT_GRADED
+from angus_oct.io import ScanInfo, write_scan, write_volume
+from tests.io.mask_samples import save_slicer
+from tests.io.samples import as_scan, bscans, mask, pixels_of, save_picture, save_volume, with_palette
 
 CLEAN = "image,label,patient,split\nimg/b1.png,gt/b1.png,Zoë,train\nimg/b2.png,gt/b2.png,p2,test\n"
 
@@ -122,6 +126,11 @@ def test_masks_are_checked_before_training(tmp_path, masks, classes, message):
         (mask(255), ("fluid",), ["fluid"], mask(1)),
         (mask(128, 255), "a=255 b=128", ["a", "b"], mask(2, 1)),
         (np.dstack([mask(255, 0), mask(0, 255), mask()]), ["a=#00FF00", "b=#ff0000"], ["a", "b"], mask(2, 1)),
+        (with_palette(mask(1, 2), [0, 0, 0, 0, 128, 0, 128, 0, 0]), "a=#800000 b=#008000", ["a", "b"], mask(2, 1)),
+        (with_palette(mask(1, 2), [0, 0, 0, *[255] * 3, *[128] * 3]), "a=128 b=255", ["a", "b"], mask(2, 1)),
+        (255 - mask(255, 127), "a=128 b=#000000", ["a", "b"], mask(2, 1)),
+        (mask(1, 255, 2), "a b ignore=255", ["a", "b"], mask(1, NOT_GRADED, 2)),
+        (255 - mask(254, 255), "a ignore=255", ["a"], 255 - mask(254, 255)),
     ],
 )
 def test_classes_stand_for_values_by_position_or_as_given(tmp_path, picture, classes, names, expected):
@@ -212,3 +221,100 @@ def test_an_nnunet_folder_pairs_its_cases(tmp_path, labels):
 def test_a_folder_that_is_no_dataset_says_what_one_is(tmp_path):
     with pytest.raises(InputError, match="A dataset is a CSV"):
         read_dataset(tmp_path)
+
+
+def write_named(folder, *labels):
+    rows = [f"{save_volume(folder / f'{n}.nii', bscans(1)).name},{label},{n}" for n, label in enumerate(labels)]
+    (folder / "scans.csv").write_text("\n".join(["image,label,patient", *rows]))
+    return folder / "scans.csv"
+
+
+@pytest.fixture
+def slicer_masks(tmp_path):
+    first = save_slicer(tmp_path / "a.seg.nrrd", mask(1, 2)[None, None], [("irf", 1, 0), ("srf", 2, 0)])
+    layers = np.array([mask(2, 1, 0, 3), mask(1, 1, 1, 1)])[:, None]
+    segments = [("Subretinal fluid", 1, 0), ("IRF", 2, 0), ("ignore", 3, 0), ("retina", 1, 1)]
+    return write_named(tmp_path, first, save_slicer(tmp_path / "b.seg.nrrd", layers, segments))
+
+
+@pytest.mark.parametrize(
+    ("classes", "expected"), [("srf irf", (2, 1)), ("irf=1 srf=2", (1, 2)), ("fluid=irf+srf", (1, 1)), ("srf", (0, 1))]
+)
+def test_masks_that_number_their_classes_differently_are_matched_by_name(slicer_masks, classes, expected):
+    dataset = read_dataset(slicer_masks, classes)
+    assert np.array_equal(labels_of(dataset, 0), mask(*expected))
+    assert np.array_equal(labels_of(dataset, 1), mask(*expected, 0, NOT_GRADED))
+    assert sum(dataset.value_counts["1"].values()) == 48
+
+
+def test_the_masks_names_are_the_datasets_classes(slicer_masks):
+    assert sorted(read_dataset(slicer_masks).classes) == ["irf", "retina", "srf"]
+
+
+@pytest.mark.parametrize("names_in", ["the file", "measurements.json"])
+def test_a_results_anomaly_class_is_never_taken_for_another(tmp_path, names_in):
+    classes, path = {"irf": 1, "srf": 2, "ped": 3, "anomaly": 4}, tmp_path / "out/labels.nii.gz"
+    write_volume(path, mask(1, 2, 3, 4).T[None, ..., None], ScanInfo(), classes if names_in == "the file" else None)
+    if names_in != "the file":
+        path.with_name(names_in).write_text(json.dumps({"classes": {k: {"label": v} for k, v in classes.items()}}))
+    listing = write_named(tmp_path, path)
+    assert read_dataset(listing).classes == ["irf", "srf", "ped"]
+    assert np.array_equal(labels_of(read_dataset(listing, "ped irf")), mask(2, 0, 1))
+    for choice, message in (("irf srf ped shrm", "no class shrm"), ("irf=1 shrm=4", "value 4 anomaly, not shrm")):
+        with pytest.raises(InputError, match=message):
+            read_dataset(listing, choice)
+    with pytest.raises(InputError, match="would be shrm, but other masks call it anomaly"):
+        read_dataset(write_named(tmp_path, path, save_picture(tmp_path / "m.png", mask(4))), "irf srf ped shrm")
+
+
+def test_nnunets_ignore_label_is_not_graded(tmp_path):
+    save_picture(tmp_path / "imagesTr/eye_0000.png", bscans()[0])
+    save_picture(tmp_path / "labelsTr/eye.png", mask(1, 2, 3))
+    (tmp_path / "dataset.json").write_text(json.dumps({"labels": {"background": 0, "irf": 1, "srf": 2, "ignore": 3}}))
+    dataset = read_dataset(tmp_path)
+    assert (dataset.classes, dataset.value_counts) == (["irf", "srf"], {"eye_0000": {1: 16, 2: 16}})
+    assert np.array_equal(labels_of(dataset), mask(1, 2, NOT_GRADED))
+
+
+def write_folders(folder, masks, graded, *, numbers=range(5)):
+    for number, bscan in zip(numbers, bscans(), strict=True):
+        save_picture(folder / f"eye/b{number}.png", bscan)
+    for number in masks:
+        save_picture(folder / f"gt/b{number}.png", mask(*[0] * number, 1))
+    (folder / "scans.csv").write_text(f'image,label,patient,graded\neye,gt,a,"{graded}"')
+    return folder / "scans.csv"
+
+
+@pytest.mark.parametrize("masks", [range(5), (0, 2, 3)])
+def test_only_the_graded_bscans_count(tmp_path, masks):
+    dataset = read_dataset(write_folders(tmp_path, masks, "1, 3 - 4"), "irf")
+    labels = pixels_of(LoadLabeld()(LoadScand("image")(dataset.items[0]))["label"])
+    ungraded = mask() + NOT_GRADED
+    assert np.array_equal(labels, [mask(1), ungraded, mask(0, 0, 1), mask(0, 0, 0, 1), ungraded])
+    assert (dataset.value_counts, Path(dataset.items[0]["label"])) == ({"eye": {1: 48}}, tmp_path / "gt")
+
+
+@pytest.mark.parametrize(
+    ("masks", "graded", "numbers", "message"),
+    [
+        (range(5), "0-3", range(5), "counted from 1"),
+        (range(5), "6", range(5), "B-scan 6 is listed as graded"),
+        ((0, 2), "", range(5), "size is 48×32×2"),
+        (range(5), "", (0, 1, 2, 4, 5), "numbered 3 would lie on the B-scan numbered 4"),
+    ],
+)
+def test_a_folder_of_masks_must_match_its_bscans(tmp_path, masks, graded, numbers, message):
+    with pytest.raises(InputError, match=message):
+        read_dataset(write_folders(tmp_path, masks, graded, numbers=numbers), "irf")
+
+
+def test_a_list_in_another_letter_case_lists_each_folder_once(tmp_path, monkeypatch):
+    (tmp_path / "img").mkdir()
+    files = [tmp_path / f"img/b{number}.png" for number in range(20)]
+    for file in files:
+        file.touch()
+    (tmp_path / "scans.csv").write_text("\n".join(["image", *(f"IMG/{file.name.upper()}" for file in files), "IMG/X"]))
+    listed, iterdir = [], Path.iterdir
+    monkeypatch.setattr(Path, "iterdir", lambda folder: listed.append(folder) or iterdir(folder))
+    assert [row.image for row in read_listing(tmp_path / "scans.csv").rows][:-1] == files
+    assert listed == [tmp_path, tmp_path / "img"]

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import tifffile
 import torch
 from PIL import Image
 
@@ -27,8 +28,16 @@ BSCAN, VOLUME = as_scan(bscans(1)), as_scan(bscans())
         np.dstack([mask() + 255, mask(), mask(), mask(128)]),
         with_palette(mask(1), [(0, 0, 0), (128, 0, 0)]),
         with_palette(1 - mask(1), [(255, 255, 255), (0, 0, 0)]),
+        255 - mask(255),
+        ~mask(1).astype(bool),
+        np.dstack([mask() + 255, 255 - mask(255), 255 - mask(255)]),
+        with_palette(mask(1), [(255, 255, 255), (0, 0, 0)]),
+        with_palette(1 - mask(1), [(200, 0, 0), (255, 255, 255)]),
     ],
-    ids=["0/1", "0/255", "1 bit", "16 bits", "RGB", "red", "alpha", "red on clear", "palette", "white first"],
+    ids=[
+        *("0/1", "0/255", "1 bit", "16 bits", "RGB", "red", "alpha", "red on clear", "palette", "white first"),
+        *("on white", "1 bit on white", "red on white", "palette on white", "red first"),
+    ],
 )
 def test_one_class_is_label_one_however_it_was_drawn(tmp_path, picture):
     labels = read_mask(save_picture(tmp_path / "m.png", picture), like=BSCAN)
@@ -76,6 +85,24 @@ def test_a_volumes_mask_takes_the_scans_grid(tmp_path, name, dtype):
     labels = read_mask(tmp_path / name, like=VOLUME)
     assert np.array_equal(pixels_of(labels), values)
     assert torch.equal(labels.affine, VOLUME.affine)
+
+
+@pytest.mark.parametrize(
+    ("stored", "expected"),
+    [(mask(1, 2), mask(1, 2)), (mask(255), mask(1)), (255 - mask(255), mask(1)), (mask(1).astype(bool), mask(1))],
+    ids=["labels", "black on white", "white on black", "1 bit"],
+)
+def test_a_tiff_whose_zero_is_white(tmp_path, stored, expected):
+    tifffile.imwrite(tmp_path / "m.tif", stored, photometric="miniswhite")
+    assert np.array_equal(pixels_of(read_mask(tmp_path / "m.tif", like=BSCAN))[0], expected)
+
+
+def test_a_folder_of_masks_on_white_may_hold_empty_ones_and_strays(tmp_path):
+    expected = [mask(), mask(1), mask(), mask(0, 1), mask()]
+    for number, labels in enumerate(expected, 8):
+        save_picture(tmp_path / f"b{number}_mask.png", 255 - 255 * labels)
+    (tmp_path / "Thumbs.db").write_text("stray")
+    assert np.array_equal(pixels_of(read_mask(tmp_path, like=VOLUME)), expected)
 
 
 def test_a_mask_of_another_spacing_is_refused(tmp_path):

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from angus_oct.datasets.class_names import IGNORE, meaning
 from angus_oct.datasets.mask_formats import dicom_seg, legends, pictures, volumes
 from angus_oct.datasets.mask_formats.drawing import Drawing
 from angus_oct.datasets.placing import Grid
@@ -40,7 +41,9 @@ def mask_files(path: Path) -> tuple[Path, ...]:
 def read_drawing(path: Path, grid: Grid) -> Drawing:
     drawing = _read(mask_files(path), grid, path=path)
     with naming_the_file(path):
-        return drawing if drawing.names else replace(drawing, names=legends.names_beside(path))
+        if any(meaning(name) != IGNORE for name in drawing.names.values()):
+            return drawing
+        return replace(drawing, names=legends.names_beside(path) | drawing.names)
 
 
 def _read(files: tuple[Path, ...], grid: Grid, *, path: Path) -> Drawing:
@@ -51,7 +54,7 @@ def _read(files: tuple[Path, ...], grid: Grid, *, path: Path) -> Drawing:
         if suffix in (".nrrd", ".nhdr") and volumes.has_segments(reader := volumes.open_itk(file)):
             return volumes.read_segmentation(reader)
         if dicom_files.is_dicom(file) and "SegmentSequence" in (dataset := dicom_files.open_header(file)):
-            return dicom_seg.read(dataset, _dicom_scans(grid), between_mm=grid.spacing[2])
+            return dicom_seg.read(dataset, _dicom_scans(grid), between_mm=grid.info.spacing_mm[2])
     header = read_header(ScanSource(name=path.name, path=file, files=files))
     with naming_the_file(path):
         return volumes.read(file, header) if suffix in VOLUMES else Drawing(pixels=header.decode())
@@ -60,6 +63,7 @@ def _read(files: tuple[Path, ...], grid: Grid, *, path: Path) -> Drawing:
 def _dicom_scans(grid: Grid) -> list[list[Frame]]:
     """A scan that was already read knows its path, but not which of the series there it is."""
     sources = [grid.source] if grid.source else []
-    if not sources and grid.path:
-        sources = scans_in_folder(grid.path) if grid.path.is_dir() else scans_in_files([grid.path])
+    if not sources and grid.info.source:
+        path = Path(grid.info.source)
+        sources = scans_in_folder(path) if path.is_dir() else scans_in_files([path])
     return [read_dicom_frames(source) for source in sources if source.files and dicom_files.is_dicom(source.files[0])]

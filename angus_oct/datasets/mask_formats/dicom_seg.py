@@ -9,7 +9,7 @@ from pydicom.pixels import iter_pixels
 from angus_oct.datasets.mask_formats.drawing import Drawing, Segment, draw_segments
 from angus_oct.errors import InputError
 from angus_oct.io.formats.dicom_files import Frame, frame_count
-from angus_oct.io.formats.itk import LPS_TO_RAS
+from angus_oct.io.formats.placement import LPS_TO_RAS
 from angus_oct.io.header import check_size
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from angus_oct.datasets.class_names import ANOMALY, IGNORE, default_number, meaning
-from angus_oct.io.header import Shape
+from angus_oct.io.view import Shape
 
 COLOUR = 1 << 24  # a colour is the value COLOUR + 0xRRGGBB, which no grey is
 
@@ -23,7 +23,7 @@ class Drawing:
         names: the class of each value that has one, also of values that no pixel holds.
         palette: the shade or colour in which each value is shown.
         overlaps: for each value that stands for several segments at once, their values, the one that counts first.
-        may_be_cropped: whether its format leaves out empty margins.
+        has_segments: whether its format stores segments. Their values are never shades, and margins may be left out.
     """
 
     pixels: np.ndarray
@@ -31,7 +31,7 @@ class Drawing:
     names: dict[int, str] = field(default_factory=dict)
     palette: dict[int, int] = field(default_factory=dict)
     overlaps: dict[int, tuple[int, ...]] = field(default_factory=dict)
-    may_be_cropped: bool = False
+    has_segments: bool = False
 
 
 class Segment(NamedTuple):
@@ -48,7 +48,7 @@ def draw_segments(segments: Sequence[Segment], *, shape: Shape, affine: np.ndarr
     names = {segment.value: segment.name for segment in segments if segment.name and not default_number(segment.name)}
     pixels = np.zeros(shape[::-1], np.uint16)
     flat, overlaps = pixels.reshape(-1), dict[int, tuple[int, ...]]()
-    highest = max(255, *(segment.value for segment in segments), 0)
+    highest = max([255, *(segment.value for segment in segments)])
     for _, value, voxels in sorted(segments, key=_precedence):
         under = flat[voxels]
         flat[voxels] = value
@@ -56,7 +56,7 @@ def draw_segments(segments: Sequence[Segment], *, shape: Shape, affine: np.ndarr
             joint = highest + 1 + len(overlaps)
             overlaps[joint] = (*overlaps.get(other, (other,)), value)
             flat[voxels[under == other]] = joint
-    return Drawing(pixels=pixels, affine=affine, names=names, overlaps=overlaps, may_be_cropped=True)
+    return Drawing(pixels=pixels, affine=affine, names=names, overlaps=overlaps, has_segments=True)
 
 
 def greys_or_colours(rgb: np.ndarray) -> np.ndarray:

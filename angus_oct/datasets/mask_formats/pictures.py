@@ -25,10 +25,11 @@ def read(files: Sequence[Path]) -> Drawing:
     if all(colours.items() <= palette.items() for _, colours in pages):
         return Drawing(pixels=np.stack([values for values, _ in pages]), palette=palette)
     # Programs that shrink PNG files renumber each palette, after which only the colours tell the classes.
-    shown = [
-        np.array([colours.get(i, 0) for i in range(256)])[values] if colours else values for values, colours in pages
-    ]
-    return Drawing(pixels=np.stack(shown))
+    return Drawing(pixels=np.stack([_shown(*page) for page in pages]))
+
+
+def _shown(values: np.ndarray, palette: dict[int, int]) -> np.ndarray:
+    return np.array([palette.get(index, 0) for index in range(256)], np.int32)[values] if palette else values
 
 
 def _pages(file: Path) -> list[Page]:

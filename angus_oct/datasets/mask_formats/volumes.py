@@ -10,7 +10,7 @@ from numpy.lib.recfunctions import structured_to_unstructured
 
 from angus_oct.datasets.mask_formats.drawing import Drawing, Segment, draw_segments, greys_or_colours
 from angus_oct.errors import InputError
-from angus_oct.io.formats.itk import LPS_TO_RAS
+from angus_oct.io.formats.placement import LPS_TO_RAS
 from angus_oct.io.header import Header, check_size, three_axes
 from angus_oct.io.paths import suffix_of
 
@@ -26,7 +26,8 @@ def read(path: Path, header: Header) -> Drawing:
     if rgb is not None and rgb.max() == 1:
         raise InputError("the mask has a channel for each class; save it with the labels 0, 1, 2, ... in one channel")
     pixels = header.decode() if rgb is None else greys_or_colours(rgb).reshape(header.shape[::-1])
-    return Drawing(pixels=pixels, affine=header.info.affine)
+    names = {label: name for name, label in (header.classes or {}).items()}
+    return Drawing(pixels=pixels, affine=header.info.stored_affine if header.info.placement else None, names=names)
 
 
 def read_segmentation(reader: Any) -> Drawing:
