@@ -2,15 +2,17 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from angus_oct.datasets.listings import is_list, lists_in, read_listing
+from angus_oct.datasets.study import read_study
 from angus_oct.errors import InputError
 from angus_oct.io.folders import absolute, no_scan, only_scan, scans_in_files, scans_in_folder
 from angus_oct.io.formats import READERS
-from angus_oct.io.naming import with_unique_names
-from angus_oct.io.paths import PathLike, visible_children
-from angus_oct.io.source import ScanSource
+from angus_oct.io.naming import named_below, with_unique_names
+from angus_oct.io.paths import PathLike, suffix_of, visible_children
+from angus_oct.io.source import ScanSource, StudyEntry
 
 MASK_FOLDERS = {"label", "labels", "labelstr", "labelsts", "mask", "masks"}
 
@@ -26,7 +28,7 @@ def find_scans(
     when it is read, so that it does not stop the others.
 
     Args:
-        inputs: scan files, export folders, folders to search, and datasets, which give their images.
+        inputs: scan files, export folders, folders to search, study lists, and datasets, which give their images.
         exclude: folders that a search does not enter, such as the output folder.
     """
     paths = _paths(inputs)
@@ -34,7 +36,8 @@ def find_scans(
     sources = scans_in_files([path for path in paths if not path.is_dir() and not is_list(path)])
     for path in paths:
         if path.is_dir():
-            sources += list(_search(path, skip=set(excluded))) or [no_scan(path)]
+            found = list(_search(path, skip=set(excluded))) or [no_scan(path)]
+            sources += [source if source.entry else named_below(source, path) for source in found]
         elif is_list(path):
             sources += _listed(path)
     if not any(source.files for source in sources):
@@ -43,8 +46,10 @@ def find_scans(
         raise InputError(f"No scan was found in {', '.join(map(str, paths)) or 'an empty list of inputs'}: {cause}")
     distinct: dict[tuple[object, ...], ScanSource] = {}
     for source in sources:
-        distinct.setdefault((source.files or source.path, source.series), source)
-    return with_unique_names(list(distinct.values()))
+        key = source.files or source.path, source.series
+        if key not in distinct or (source.entry and not distinct[key].entry):
+            distinct[key] = source
+    return with_unique_names([replace(source, among_others=len(distinct) > 1) for source in distinct.values()])
 
 
 def _paths(given: PathLike | Iterable[PathLike]) -> list[Path]:
@@ -75,4 +80,6 @@ def _search(folder: Path, *, skip: set[Path]) -> Iterator[ScanSource]:
 
 
 def _listed(path: Path) -> list[ScanSource]:
-    return [only_scan(row.image) for row in read_listing(path).rows]
+    if suffix_of(path) != ".json":
+        return read_study(path)
+    return [replace(only_scan(row.image), entry=StudyEntry()) for row in read_listing(path).rows]

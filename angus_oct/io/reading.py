@@ -12,11 +12,11 @@ from monai.data import MetaTensor
 from angus_oct.errors import InputError
 from angus_oct.io.folders import only_scan
 from angus_oct.io.formats import READERS, format_of
+from angus_oct.io.given import settle_given
 from angus_oct.io.header import Header
+from angus_oct.io.identity import protected_key
 from angus_oct.io.paths import PathLike, suffix_of
-from angus_oct.io.sides import settle_sides
 from angus_oct.io.source import ScanSource
-from angus_oct.io.spacing import settle_spacing
 from angus_oct.io.view import View
 
 
@@ -45,8 +45,9 @@ def read_scan(
         if stored.dtype != np.uint8:
             stored = np.nan_to_num(stored.astype(np.float32, copy=False), copy=False, posinf=0, neginf=0)
         view = header.view or View(stored_shape=header.shape)
-        info = settle_spacing(header.through(view), spacing, override=override)
-        info = settle_sides(info, laterality=laterality, directions=directions, override=override)
+        info = settle_given(
+            header.through(view), source, override, spacing=spacing, laterality=laterality, directions=directions
+        )
         pixels = view.take(stored)
     return replace(info, name=source.name, source=str(source.path)).attach(pixels.T[None])
 
@@ -62,7 +63,8 @@ def read_header(source: ScanSource) -> Header:
         kind = format_of(source.files[0]) or READERS.get(suffix_of(source.files[0]))  # which says what is amiss
         if kind is None:
             raise InputError(f"its format is not one that can be read ({', '.join(READERS)})")
-        return kind.read(source)
+        header = kind.read(source)
+    return replace(header, info=replace(header.info, patient_key=protected_key(header.info.patient_key)))
 
 
 @contextmanager

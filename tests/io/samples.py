@@ -20,7 +20,7 @@ INFO = ScanInfo(
     region="macula",
     acquired="2024-03-05T09:30:15",
     device="Acme Scanner",
-    patient_key="key-0123456789abcdef",
+    patient_key="key-01234567-0123456789abcdef",
 )
 MARCH_2024 = 133541046150000000  # INFO.acquired, in Windows' ticks
 

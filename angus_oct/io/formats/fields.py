@@ -4,6 +4,7 @@ import hashlib
 import re
 from typing import Literal
 
+from angus_oct.io.identity import PLAIN_KEY, PROTECTED_KEY
 from angus_oct.io.paths import fold
 from angus_oct.io.scan import Laterality
 
@@ -23,8 +24,11 @@ def parse_region(*descriptions: object) -> Literal["macula", "disc"] | None:
 
 
 def patient_key(identifier: object, surname: object = None) -> str | None:
-    """A digest of both, since anonymisers give many patients one ID. DICOM that we write has the key as its ID."""
+    """A digest of both, since anonymisers give many patients one ID. DICOM that we write has the key as its ID.
+
+    The digest can be guessed, so `read_header` protects it before anything stores it.
+    """
     parts = [fold(str(part or "").strip()) for part in (identifier, surname)]
-    if re.fullmatch(r"key-[0-9a-f]{16}", parts[0]):
+    if PLAIN_KEY.fullmatch(parts[0]) or PROTECTED_KEY.fullmatch(parts[0]):
         return parts[0]
     return f"key-{hashlib.sha256('^'.join(parts).encode()).hexdigest()[:16]}" if any(parts) else None

@@ -1,0 +1,125 @@
+"""A study list: a CSV that gives each scan its patient, eye, visit, date and spacing. Only `image` is required."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from angus_oct.datasets.study_cells import Dates, is_empty, parse_eye, parse_millimetres
+from angus_oct.errors import InputError
+from angus_oct.io.folders import absolute, no_scan, scans_in_files, scans_in_folder
+from angus_oct.io.formats import READERS
+from angus_oct.io.naming import named_below, safe_name
+from angus_oct.io.paths import fold, locate, suffix_of
+from angus_oct.io.reading import read_header
+from angus_oct.io.source import ScanSource, StudyEntry
+from angus_oct.io.tables import Table, column_key, read_table
+
+SPACING = ("lateral_mm", "axial_mm", "bscan_mm")
+COLUMNS = ("image", "patient", "eye", "visit", "date", "name", *SPACING)
+SYNONYMS = {"laterality": "eye", "patient_id": "patient", "b_scan_mm": "bscan_mm"}
+EYES = {"R": "OD", "L": "OS"}
+MOST_PROBLEMS_SHOWN = 10
+
+Value = TypeVar("Value")
+
+
+def read_study(path: Path) -> list[ScanSource]:
+    """The listed scans with their entries. Faults in the list are named together; a missing scan fails when read.
+
+    A table with masks is a labelled dataset, whose scans keep their files' names.
+    """
+    table = read_table(path, needs="image", known=COLUMNS)
+    keys = _keys(table, path)
+    rows = {line: dict(zip(keys, cells, strict=True)) for line, cells in table.rows.items()}
+    if not rows:
+        raise InputError(f"{path} lists no scans")
+    labelled = any(_is_mask(row.get("label", ""), path.parent) for row in rows.values())
+    further = {
+        key: heading
+        for key, heading in zip(keys, table.headings, strict=True)
+        if key not in COLUMNS and heading and not (labelled and key == "label")
+    }
+    dates = Dates(row.get("date", "") for row in rows.values())
+    spellings: dict[tuple[str, str], str] = {}
+    sources: list[ScanSource] = []
+    problems = []
+    for line, row in rows.items():
+        for key in {"patient", "visit"} & row.keys():
+            row[key] = spellings.setdefault((key, fold(row[key])), row[key])
+        try:
+            columns = tuple((heading, row[key]) for key, heading in further.items())
+            entry = replace(_entry(row, dates, labelled=labelled), columns=columns, line=line)
+            sources += _scans(row["image"], entry, folder=path.parent, labelled=labelled)
+        except ValueError as error:
+            problems.append(f"line {line}: {error}")
+    problems += _repeats(sources, named={line for line, row in rows.items() if _cell(row, "name", str)})
+    if problems:
+        hidden = len(problems) - MOST_PROBLEMS_SHOWN
+        shown = problems[:MOST_PROBLEMS_SHOWN] + ([f"and {hidden} more"] if hidden > 0 else [])
+        raise InputError("\n  ".join([f"The list {path} cannot be used:", *shown]))
+    return sources
+
+
+def _keys(table: Table, path: Path) -> list[str]:
+    """What each column is known as. Those that we do not know are told apart by their headings."""
+    keys = [column_key(heading) for heading in table.headings]
+    keys = [key if SYNONYMS.get(key) in keys else SYNONYMS.get(key, key) for key in keys]
+    keys = [key if key in (*COLUMNS, "label") else heading for key, heading in zip(keys, table.headings, strict=True)]
+    if repeated := [key for key in keys if key and keys.count(key) > 1]:
+        raise InputError(f"{path} has more than one column named {repeated[0]}")
+    return keys
+
+
+def _is_mask(text: str, folder: Path) -> bool:
+    return bool(text) and (suffix_of(Path(text)) in READERS or ("/" in text and (folder / text).is_dir()))
+
+
+def _cell(row: dict[str, str], key: str, parse: Callable[[str], Value]) -> Value | None:
+    return None if is_empty(row.get(key, "")) else parse(row[key])
+
+
+def _entry(row: dict[str, str], dates: Dates, *, labelled: bool) -> StudyEntry:
+    patient, visit, name = (_cell(row, key, str) for key in ("patient", "visit", "name"))
+    eye, date = _cell(row, "eye", parse_eye), _cell(row, "date", dates)
+    if patient and not name and not labelled:
+        name = "_".join(filter(None, (patient, visit or date, EYES.get(eye or ""))))
+    spacing = tuple(_cell(row, key, parse_millimetres) for key in SPACING)
+    return StudyEntry(
+        name=name and safe_name(name), patient=patient, visit=visit, laterality=eye, date=date, spacing_mm=spacing
+    )
+
+
+def _scans(image: str, entry: StudyEntry, *, folder: Path, labelled: bool) -> list[ScanSource]:
+    """Every scan in a row's file or folder, but for those of the other eye."""
+    if not image:
+        raise ValueError("no image is given")
+    path = absolute(locate(image, folder))
+    sources = (scans_in_folder(path) if path.is_dir() else scans_in_files([path])) or [no_scan(path)]
+    if len(sources) > 1 and entry.laterality:
+        sources = [source for source in sources if _eye_of(source) in (None, entry.laterality)] or sources
+    if entry.name:
+        return [replace(source, name=entry.name, entry=entry) for source in sources]
+    return [replace(source if labelled else named_below(source, absolute(folder)), entry=entry) for source in sources]
+
+
+def _eye_of(source: ScanSource) -> str | None:
+    with suppress(InputError):  # it is reported when the scan is read
+        return read_header(source).info.laterality
+    return None
+
+
+def _repeats(sources: list[ScanSource], *, named: set[int]) -> list[str]:
+    """A scan in two rows that differ, and a `name` in two rows."""
+    problems = []
+    by_scan: dict[object, StudyEntry] = {}
+    by_name: dict[str, StudyEntry] = {}
+    for source in sources:
+        entry = source.entry or StudyEntry()
+        if (first := by_scan.setdefault((source.files or source.path, source.series), entry)) is not entry:
+            if replace(first, line=entry.line) != entry:
+                problems.append(f"line {entry.line}: its scan is already in line {first.line}")
+        elif entry.line in named and (first := by_name.setdefault(fold(source.name), entry)) is not entry:
+            problems.append(f"line {entry.line}: the name {source.name} is already in line {first.line}")
+    return problems
