@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint models
+.PHONY: demo test lint configs models
 
 demo: .venv/installed
 	$(BIN)/angus demo
@@ -13,6 +13,12 @@ lint: .venv/installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python bundles/_sources/generate.py --check
+
+# Writes the bundles' standalone configs from bundles/_sources.
+configs: .venv/installed
+	$(BIN)/python bundles/_sources/generate.py
 
 # Trains the shipped models into runs/shipped. KERMANY is the folder that holds NORMAL, CNV, DME and DRUSEN.
 models: .venv/installed

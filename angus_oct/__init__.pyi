@@ -1,4 +1,5 @@
 # Every public name. Each is imported when it is first used, so that `angus --help` needs no torch.
+from . import parts
 from .anomaly.anoddpm import AnoDDPM, SimplexNoise, SimplexPrepareBatch, SimplexScheduler
 from .anomaly.dcae import (
     DCAE,
@@ -20,12 +21,12 @@ from .datasets.masks import read_mask
 from .datasets.splits import split_dataset
 from .errors import InputError
 from .experiments import Study, paper_weights, run_experiments
-from .inference.channels import RestoreOutputsd
 from .inference.inferers import BScanInferer, TrainingInferer
+from .inference.outputs import RestoreOutputsd
 from .inference.predictions import predict_labels, predict_layers, predict_retina
 from .inference.weights import load_weights, model_hash, network_config, shipped_bundle, warm_start
 from .io import ScanInfo, ScanSource, read_dicom_frames, read_scan, write_scan, write_volume
-from .metrics import AnomalyMetrics, LayerMetrics, LesionMetrics, PooledDice, federated_model, held_out_scans
+from .metrics import AnomalyMetrics, LayerMetrics, LesionMetrics, PooledDice, held_out_scans
 from .networks import AttentionUNet, BayesianUNet, DeepLabV3, ResidualUNet, RetinaFinder, TransUNet, retina_classes
 from .pipeline import (
     AnomalyJob,
@@ -38,9 +39,10 @@ from .pipeline import (
     train_anomaly,
     train_bundle,
 )
-from .pipeline.result_writer import ResultWriter
+from .pipeline.stored_names import ResultWriter, federated_model, inference_items
 from .quantify import Comparison, measure
 from .report import render_page, write_comparison, write_dicom_results, write_report
+from .results.maps import LoadMapd
 from .results.summary import summary_row, write_csv
 from .runtime.devices import distribute, join_processes, rank, select_device
 from .runtime.running_config import check_settings, own_folder
@@ -56,7 +58,7 @@ from .surfaces import LAYER_NAMES, SURFACE_NAMES, FindLayersd, find_surfaces, la
 from .training.batches import BScanBatches
 from .training.bundle_writer import BundleWriter
 from .training.checkpoints import Checkpoints
-from .training.items import LoadMapd, healthy_items, inference_items, label_values, require_scans, training_split
+from .training.items import healthy_items, label_values, require_scans, training_split
 from .training.losses import SegmentationLoss, class_weights
 from .training.schedule import Schedule
 from .training.simulated import SimulatedPairs

@@ -30,7 +30,7 @@ from angus_oct.datasets.masks import read_mask
 from angus_oct.inference.weights import shipped_bundle
 from angus_oct.io import read_scan
 from angus_oct.metrics.anomaly import count_anomalies, summarise_anomalies
-from angus_oct.pipeline.jobs import ANOMALY_BUNDLES, find_anomaly_bundle
+from angus_oct.pipeline.bundles import ANOMALY_BUNDLES, find_anomaly_bundle
 from angus_oct.training.simulated import SimulatedPairs
 
 DUKE_SPACING_MM = (0.0114, 0.00387)  # approximate: the files carry none

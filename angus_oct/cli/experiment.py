@@ -55,7 +55,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from angus_oct.experiments import Study, run_experiments
+    from angus_oct import Study, run_experiments
 
     study = Study(**options.pick(args, *STUDY), settings=dict(args.set))
     return 1 if run_experiments(args.name.split(","), study, jobs=args.jobs) else 0

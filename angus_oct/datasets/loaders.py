@@ -20,16 +20,16 @@ class LoadScand(MapTransform):
         spacing: Sequence[float] | None = None,
         laterality: str | None = None,
         allow_missing_keys: bool = False,
+        **reading: Any,
     ) -> None:
         super().__init__(keys, allow_missing_keys)
-        self.spacing = spacing
-        self.laterality = laterality
+        self.reading = {"spacing": spacing, "laterality": laterality, **reading}
 
     def __call__(self, data: Mapping[Hashable, Any]) -> dict[Hashable, Any]:
         item = dict(data)
         for key in self.key_iterator(item):
             if not isinstance(item[key], torch.Tensor):
-                item[key] = read_scan(item[key], spacing=self.spacing, laterality=self.laterality)
+                item[key] = read_scan(item[key], **self.reading)
         return item
 
 

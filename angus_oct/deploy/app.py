@@ -35,7 +35,7 @@ class AngusApp(Application):
 
         scans = find_acquisitions(study, exclude=output_dir)
         job = SegmentJob(model=args.model or environment.model or None, dicom=True, **settings)
-        logger.info("Segmenting %d acquisitions with model %s", len(scans), job.lesions.model_hash)
+        logger.info("Segmenting %d acquisitions with model %s", len(scans), job.model.model_hash)
         self.segmenter = SegmentScansOperator(
             self, CountCondition(self, 1), scans=scans, output_dir=output_dir, job=job, name="segment"
         )

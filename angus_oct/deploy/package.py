@@ -10,7 +10,6 @@ from tempfile import TemporaryDirectory
 
 import angus_oct
 import angus_transforms
-from angus_oct.cli import options
 from angus_oct.errors import InputError
 
 HERE = Path(__file__).parent
@@ -33,7 +32,7 @@ def stage(folder: Path, *, model: Path | None = None) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = ArgumentParser(prog="python -m angus_oct.deploy.package", description=__doc__, allow_abbrev=False)
-    options.add_model(parser)
+    parser.add_argument("--model", type=Path, metavar="RUN", help="a trained run or bundle (default: the shipped one)")
     parser.add_argument("-t", "--tag", default="angus-oct", help="of the image (default: angus-oct)")
     parser.add_argument("--platform", default="x86_64", help="(default: x86_64)")
     parser.add_argument("-c", "--config", type=Path, default=HERE / "app.yaml", help="your own copy of app.yaml")

@@ -13,7 +13,7 @@ from angus_oct.metrics import AnomalyMetrics, held_out_scans
 from angus_oct.metrics.anomaly import ANY_LESION
 from angus_oct.metrics.tables import EVERYONE, stack
 from angus_oct.pipeline import Predictor
-from angus_oct.pipeline.jobs import ANOMALY_BUNDLES, find_anomaly_bundle
+from angus_oct.pipeline.bundles import ANOMALY_BUNDLES, find_anomaly_bundle
 
 
 def anomaly_table(study: Study) -> pd.DataFrame:

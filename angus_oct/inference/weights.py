@@ -1,16 +1,19 @@
 """Reads a bundle's weights, for inference or as the start of a training."""
 
 import hashlib
-import json
 import logging
 import pickle
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import nn
 
 from angus_oct.errors import InputError
 from angus_oct.inference.folding import channels_last
+from angus_oct.runtime.bundle_files import read_config
+from angus_oct.runtime.config_ids import LOCAL_IDS, MODEL_IDS, canonical, needed
 
 WEIGHTS = Path("models", "model.pt")
 
@@ -44,17 +47,29 @@ def load_weights(network: nn.Module, bundle_root: str | Path) -> nn.Module:
     return network
 
 
-def model_hash(bundle_root: str | Path) -> str:
-    """Identifies a model by its weights and its inference config."""
-    digest = hashlib.sha256(json.dumps(_inference_config(bundle_root)).encode())
-    for name, tensor in read_weights(bundle_root).items():
-        digest.update(name.encode() + tensor.contiguous().reshape(-1).view(torch.uint8).numpy().tobytes())
+def model_hash(
+    bundle_root: str | Path,
+    config: Mapping[str, Any] | None = None,
+    network: nn.Module | None = None,
+    other_models: Sequence[Any] = (),
+) -> str:
+    """Identifies a model by what decides its answer: its definition, its weights and the models that it consults.
+
+    Args:
+        config, network: the running ones, with any overrides. By default the bundle's files are read.
+    """
+    config = config or read_config(bundle_root, "inference")
+    definition = needed(config, ["network", *MODEL_IDS], but=[*LOCAL_IDS, "retina_bundle"])
+    others = [model.model_hash for model in other_models]
+    digest = hashlib.sha256(canonical([definition, list(config["outputs"]), others]).encode())
+    for name, tensor in (read_weights(bundle_root) if network is None else network.state_dict()).items():
+        digest.update(name.encode() + tensor.cpu().contiguous().reshape(-1).view(torch.uint8).numpy().tobytes())
     return digest.hexdigest()[:16]
 
 
 def network_config(bundle_root: str | Path) -> dict:
     """The definition of a bundle's network, for a bundle that is built on it."""
-    return _inference_config(bundle_root)["network_def"]
+    return read_config(bundle_root, "inference")["network_def"]
 
 
 def warm_start(network: nn.Module, bundle_root: str | None, labels: dict[str, int] | None = None) -> nn.Module:
@@ -65,7 +80,7 @@ def warm_start(network: nn.Module, bundle_root: str | None, labels: dict[str, in
     fresh = network.state_dict()
     trained = read_weights(bundle_root) if bundle_root else {}
     if bundle_root and labels and _shapes(trained, but="head.") == _shapes(fresh, but="head."):
-        before = {"background": 0, **_inference_config(bundle_root)["labels"]}
+        before = {"background": 0, **read_config(bundle_root, "inference")["labels"]}
         for key in [key for key in fresh if key.startswith("head.")]:
             channels = fresh[key].clone()
             for name, label in {"background": 0, **labels}.items():
@@ -83,7 +98,3 @@ def warm_start(network: nn.Module, bundle_root: str | None, labels: dict[str, in
 
 def _shapes(weights: dict[str, torch.Tensor], but: str | tuple = ()) -> dict[str, torch.Size]:
     return {key: tensor.shape for key, tensor in weights.items() if not key.startswith(but)}
-
-
-def _inference_config(bundle_root: str | Path) -> dict:
-    return json.loads(Path(bundle_root, "configs", "inference.json").read_bytes())

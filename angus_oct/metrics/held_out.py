@@ -1,19 +1,16 @@
 """Chooses the scans that a model may be scored on."""
 
-import json
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from angus_oct.datasets.labelled import LabelledDataset, read_dataset
 from angus_oct.datasets.splits import split_dataset
 from angus_oct.errors import InputError
-from angus_oct.metrics.federated import federated_training
 from angus_oct.results.folders import fingerprint
-from angus_oct.training.bundle_writer import TRAINING_RECORD
-from angus_oct.training.items import with_maps
+from angus_oct.results.maps import with_maps
+from angus_oct.runtime.bundle_files import read_config, read_training_record
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +32,7 @@ def held_out_scans(
     anomaly_dir: str | None = None,
     fold: str | None = None,
     all_patients: bool = False,
+    record: Mapping[str, Any] | None = None,
 ) -> HeldOut:
     """The first of these that exists: the `fold`, the model's own test patients, the dataset's, or all patients.
 
@@ -44,11 +42,12 @@ def held_out_scans(
     Args:
         classes: by default as the model was trained with.
         all_patients: score everybody regardless, with a warning if the model has seen any.
+        record: the scans of the training by their role, if the model is not the bundle's own.
     """
     if fold and all_patients:
         raise InputError("score either one fold or all patients")
-    defaults, record = _training(Path(bundle_root))
-    dataset = read_dataset(dataset_dir or defaults.get("dataset_dir") or "", classes or defaults.get("classes"))
+    record = record or read_training_record(bundle_root)
+    dataset = read_dataset(dataset_dir or "", classes or read_config(bundle_root, "train").get("classes"))
     inputs = [(item["patient"], fingerprint(item["image"])) for item in dataset.items] if record else []
     roles = {}
     for role in ("train", "validate", "test"):
@@ -83,17 +82,10 @@ def held_out_scans(
     return HeldOut(items, dataset.classes, warnings)
 
 
-def read_training_record(bundle: Path) -> dict[str, Any]:
-    path = bundle / TRAINING_RECORD
-    return json.loads(path.read_bytes()) if path.exists() else {}
-
-
-def _training(bundle: Path) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
-    """The settings that an evaluation takes over from the model's training, and that training's scans by role."""
-    if (parser := federated_training()) is not None:
-        return parser.get(), parser.get_parsed_content("bundle_writer").scans
-    settings = json.loads((bundle / "configs" / "train.json").read_bytes())
-    return {"classes": settings.get("classes")}, read_training_record(bundle)
+def require_federated_overlay(config: Mapping[str, Any]) -> None:
+    """Under `MonaiAlgo`'s default configs, a site's model would be scored on its own training patients."""
+    if "train" in config and config.get("run_name"):  # a client always names its run
+        raise InputError("a federated client needs configs/federated.json after train.json and evaluate.json")
 
 
 def _test_patients(dataset: LabelledDataset, *, fold: str | None, own: set[str]) -> set[str]:

@@ -16,7 +16,7 @@ from angus_oct.metrics.scores import Scores, score_scan
 from angus_oct.metrics.tables import summarise, write_details
 from angus_oct.quantify.extent import NL_PER_MM3
 from angus_oct.quantify.field import Field
-from angus_oct.training.items import LoadMapd
+from angus_oct.results.maps import LoadMapd
 
 FLUID = ("irf", "srf")
 

@@ -13,8 +13,12 @@ from monai.bundle import ConfigWorkflow
 
 from angus_oct.errors import InputError
 from angus_oct.inference.weights import shipped_bundle
+from angus_oct.pipeline.upgrade import inference_config
+from angus_oct.runtime.bundle_files import read_config
 from angus_oct.runtime.devices import select_device, wait_for_processes
 from angus_oct.runtime.errors import plain_errors
+
+ANOMALY_BUNDLES = {"weakand": "anomaly_maps", "dcae": "dcae", "anoddpm": "anoddpm"}
 
 logger = logging.getLogger(__name__)
 # A library leaves the logging set-up to its caller, and MONAI warns of that for every workflow.
@@ -33,6 +37,25 @@ def find_bundle(name: str, run: str | Path | None = None) -> Path:
     raise InputError(f"{run} holds no finished '{name}' bundle" if run else f"there is no bundle '{name}'")
 
 
+def find_anomaly_bundle(method: str | None, run: str | Path | None) -> Path:
+    if method is not None and method not in ANOMALY_BUNDLES:
+        raise InputError(f"the anomaly methods are {', '.join(ANOMALY_BUNDLES)}, not '{method}'")
+    if method is None and run is not None:
+        held = {bundle_name(folder) for folder in (Path(run), *Path(run).glob("*/"))}
+        methods = [name for name, bundle in ANOMALY_BUNDLES.items() if bundle in held]
+        if len(methods) > 1:
+            raise InputError(f"{run} holds {' and '.join(methods)}; choose one with --method")
+        method = methods[0] if methods else None
+    return find_bundle(ANOMALY_BUNDLES[method or "weakand"], run)
+
+
+def bundle_beside(bundle_root: str, name: str) -> str:
+    """The bundle `name` of the run that a bundle lies in, or else the shipped one. A renamed bundle is in no run."""
+    bundle = Path(bundle_root).resolve()
+    in_run = bundle.name == bundle_name(bundle) and bundle_name(bundle.with_name(name))
+    return str(bundle.with_name(name)) if in_run else shipped_bundle(name)
+
+
 def bundle_name(folder: Path) -> str | None:
     """Which of our bundles a folder is, whatever it has been renamed to."""
     metadata = folder / "configs" / "metadata.json"
@@ -41,10 +64,14 @@ def bundle_name(folder: Path) -> str | None:
 
 @contextmanager
 def open_workflow(bundle: Path, configs: Sequence[str], settings: Mapping[str, Any]) -> Iterator[ConfigWorkflow]:
-    """An initialised workflow of the named configs, later ones overlaid. A setting of `None` keeps its default."""
-    overrides = {key: _literal(value) for key, value in settings.items() if value is not None}
-    if "device" in overrides:
-        select_device(overrides["device"])
+    """An initialised workflow of the named configs, later ones overlaid."""
+    overrides = {key: _literal(value) for key, value in settings.items()}
+    if device := overrides.pop("device", None):
+        overrides["device"] = str(select_device(device))
+    if configs[0] == "inference":
+        stored = read_config(bundle, "inference")
+        upgrade = {key: part for key, part in inference_config(bundle).items() if part != stored.get(key, ...)}
+        overrides = upgrade | overrides
     with plain_errors():
         workflow = ConfigWorkflow(
             config_file=[str(bundle / "configs" / f"{name}.json") for name in configs],
@@ -54,6 +81,17 @@ def open_workflow(bundle: Path, configs: Sequence[str], settings: Mapping[str, A
         )
         workflow.initialize()
         yield workflow
+
+
+def inference_part(bundle: Path, name: str, settings: Mapping[str, Any]) -> Any:
+    """One component of a bundle's `inference.json`."""
+    with open_workflow(bundle, ["inference"], settings) as workflow:
+        return workflow.parser.get_parsed_content(name)
+
+
+def given(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that a caller has set. In a config `None` is a value like any other."""
+    return {key: value for key, value in options.items() if value is not None}
 
 
 def train_bundle(

@@ -9,7 +9,7 @@ from typing import Any
 from angus_oct.datasets.labelled import read_dataset
 from angus_oct.datasets.splits import split_dataset
 from angus_oct.errors import InputError
-from angus_oct.pipeline.bundles import train_bundle
+from angus_oct.pipeline.bundles import given, train_bundle
 from angus_oct.pipeline.cohort import run_cohort
 from angus_oct.pipeline.jobs import AnomalyJob
 from angus_oct.results.folders import check_not_mixed
@@ -91,7 +91,7 @@ def train(
         "spacing": spacing,
         "minutes": minutes,
     }
-    train_bundle("angus", run_dir / "angus", preset=preset, settings=segmenter | common | dict(settings or {}))
+    train_bundle("angus", run_dir / "angus", preset=preset, settings=given(segmenter | common) | dict(settings or {}))
     return run_dir
 
 
@@ -117,11 +117,11 @@ def train_anomaly(
     if method not in (None, "weakand"):
         if layers:
             raise InputError(f"--layers is for WeakAnD; {method} uses no layer labels")
-        train_bundle(method, run_dir / method, preset=preset, settings=training | {"minutes": minutes})
+        train_bundle(method, run_dir / method, preset=preset, settings=given(training | {"minutes": minutes}))
         return run_dir
 
     training |= {"layers_dir": layers and Path(layers), "from_scratch": from_scratch or None}
     training |= {"minutes": minutes and minutes * LAYERS_SHARE}
-    weakand = train_bundle("weakand", run_dir / "weakand", preset=preset, settings=training)
+    weakand = train_bundle("weakand", run_dir / "weakand", preset=preset, settings=given(training))
     train_bundle("anomaly_maps", run_dir / "anomaly_maps", preset=preset, settings=scans | {"weakand": weakand})
     return run_dir

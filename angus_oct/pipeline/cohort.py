@@ -12,8 +12,7 @@ from tqdm import tqdm
 
 from angus_oct.errors import InputError
 from angus_oct.io import ScanSource
-from angus_oct.pipeline.jobs import Job
-from angus_oct.pipeline.result_writer import MEASUREMENTS
+from angus_oct.pipeline.jobs import MEASUREMENTS, Job
 from angus_oct.results.folders import (
     check_not_mixed,
     fingerprint,

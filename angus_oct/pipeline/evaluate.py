@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 
 from angus_oct.errors import InputError
-from angus_oct.metrics.held_out import read_training_record
 from angus_oct.metrics.observations import observe
 from angus_oct.metrics.scores import Scores
 from angus_oct.metrics.statistics import compare
@@ -22,8 +21,9 @@ from angus_oct.metrics.tables import (
     write_summary,
     write_table,
 )
-from angus_oct.pipeline.bundles import find_bundle, open_workflow
+from angus_oct.pipeline.bundles import find_bundle, given, open_workflow
 from angus_oct.results.summary import is_our_table
+from angus_oct.runtime.bundle_files import read_training_record
 from angus_oct.runtime.devices import rank
 
 COMPARISON = "comparison.csv"
@@ -32,7 +32,7 @@ FOLD_IDS = ("fold", "scans", "seed")  # the settings in which the runs of one cr
 
 def evaluate_bundle(bundle: Path, output_dir: Path, settings: Mapping[str, Any]) -> None:
     """Run any bundle's `evaluate.json`."""
-    with open_workflow(bundle, ["evaluate"], {**settings, "output_dir": output_dir}) as workflow:
+    with open_workflow(bundle, ["evaluate"], given(settings) | {"output_dir": output_dir}) as workflow:
         workflow.run()
 
 

@@ -5,18 +5,20 @@ import shutil
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import cast
 
 from angus_oct.errors import InputError
 from angus_oct.inference.weights import WEIGHTS, model_hash
 from angus_oct.pipeline.bundles import bundle_name, find_bundle
-from angus_oct.pipeline.jobs import SegmentJob
 from angus_oct.pipeline.portable import ONNX, write_portable_networks
 from angus_oct.pipeline.predictor import Predictor
+from angus_oct.pipeline.upgrade import inference_config
+from angus_oct.runtime.bundle_files import read_config
+from angus_oct.runtime.config_ids import LOCAL_IDS, MODEL_IDS, needed
 
 # Any setting can hold a path, and any path a patient's name. So train.json keeps only what defines the network.
 NETWORK_IDS = ("classes", "baseline", "backbone", "backbones", "network_def", "model_spacing", "multiple")
-LOCAL_IDS = ("dataset_dir", "output_dir", "bundle_root", "device")
+PATH_IDS = (*LOCAL_IDS, "retina_bundle")
 
 DATA_SOURCE = "Scans that are not listed here. Unless trained from scratch, also: {shipped}"
 CARD = """# {name}
@@ -46,11 +48,12 @@ def export_model(output_dir: str | Path, *, model: str | Path | None = None) -> 
     """
     if not find_spec("onnx"):
         raise InputError("exporting needs the onnx library; install angus-oct with the extra 'export'")
-    job, output_dir = SegmentJob(model=model, device="cpu"), Path(output_dir)
+    segmenter, output_dir = Predictor(find_bundle("angus", model), device="cpu"), Path(output_dir)
+    predictors = cast(list[Predictor], [*segmenter.other_models, segmenter])
     output_dir.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".export.", dir=output_dir) as scratch:
         # Nothing takes a folder for a run until `angus` is in it, so that one moves last.
-        bundles = [_write_bundle(predictor, Path(scratch)) for predictor in (job.retina, job.lesions)]
+        bundles = [_write_bundle(predictor, Path(scratch)) for predictor in predictors]
         for bundle in [bundle for bundle in bundles if not _is_exported(bundle, output_dir / bundle.name)]:
             bundle.rename(output_dir / bundle.name)
     return [output_dir / bundle.name for bundle in reversed(bundles)]
@@ -70,18 +73,23 @@ def _write_bundle(predictor: Predictor, parent: Path) -> Path:
     for file in [shipped / "LICENSE", *shipped.glob("configs/*"), *shipped.glob("docs/*")]:
         _copy(file, folder / file.relative_to(shipped))
     _copy(predictor.bundle / WEIGHTS, folder / WEIGHTS)
-    if predictor.model_hash != model_hash(shipped):
+    if model_hash(predictor.bundle) != model_hash(shipped):
         _describe_own_model(predictor, folder)
     write_portable_networks(predictor, folder)
     return folder
 
 
 def _describe_own_model(predictor: Predictor, folder: Path) -> None:
-    own, shipped = _configs(predictor.bundle), _configs(folder)
-    network_ids = {*NETWORK_IDS, *own["inference"].keys() - shipped["inference"].keys()}  # and what they refer to
+    own, shipped = (
+        {name: read_config(bundle, name) for name in ("train", "inference", "metadata")}
+        for bundle in (predictor.bundle, folder)
+    )
+    places = {key: value for key, value in shipped["inference"].items() if key in PATH_IDS}
+    inference = inference_config(predictor.bundle) | places
+    network = needed(own["train"], NETWORK_IDS, but=PATH_IDS)
     configs = {
-        "train": shipped["train"] | {key: value for key, value in own["train"].items() if key in network_ids},
-        "inference": own["inference"] | {key: shipped["inference"][key] for key in LOCAL_IDS},
+        "train": shipped["train"] | needed(inference, MODEL_IDS, but=[*PATH_IDS, "labels"]) | network,
+        "inference": inference,
         "metadata": own["metadata"] | {"data_source": DATA_SOURCE.format(shipped=shipped["metadata"]["data_source"])},
     }
     for name, config in configs.items():
@@ -89,11 +97,6 @@ def _describe_own_model(predictor: Predictor, folder: Path) -> None:
     labels = ", ".join(f"{label} `{name}`" for name, label in predictor.classes.items())
     (folder / "docs").mkdir(exist_ok=True)
     (folder / "docs" / "README.md").write_text(CARD.format_map(configs["metadata"] | {"labels": labels}), "utf-8")
-
-
-def _configs(bundle: Path) -> dict[str, dict[str, Any]]:
-    names = ("train", "inference", "metadata")
-    return {name: json.loads((bundle / "configs" / f"{name}.json").read_bytes()) for name in names}
 
 
 def _copy(source: Path, target: Path) -> None:

@@ -1,21 +1,23 @@
-"""What `angus segment` and `angus anomaly` make of one scan."""
+"""What is made of one scan: an `inference.json`'s `job`."""
 
+import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
+import torch
+
 from angus_oct import __version__
-from angus_oct.errors import InputError
-from angus_oct.io import ScanInfo, ScanSource, read_scan
-from angus_oct.io.formats import dicom, reader_of
-from angus_oct.pipeline.bundles import bundle_name, find_bundle
-from angus_oct.pipeline.predictor import Predictor
-from angus_oct.pipeline.result_writer import write_images, write_measurements
+from angus_oct.inference.model import Model
+from angus_oct.io import ScanInfo, ScanSource, write_volume
+from angus_oct.io.formats import DICOM, format_of
+from angus_oct.pipeline.bundles import find_anomaly_bundle, find_bundle, given, inference_part
 from angus_oct.quantify import measure
 from angus_oct.report import write_dicom_results, write_report
 
-ANOMALY_BUNDLES = {"weakand": "anomaly_maps", "dcae": "dcae", "anoddpm": "anoddpm"}
+MEASUREMENTS = "measurements.json"
 
 logger = logging.getLogger(__name__)
 
@@ -23,110 +25,110 @@ logger = logging.getLogger(__name__)
 class Job(Protocol):
     """Fills a scan's result folder. Results are reused only while the input and `recipe` stay the same."""
 
-    recipe: dict[str, Any]
+    @property
+    def recipe(self) -> dict[str, Any]: ...
 
     def __call__(self, source: ScanSource, folder: Path) -> None: ...
 
 
-class SegmentJob:
-    """Labels, the retina's bounds, measurements and the report; with `dicom`, also DICOM results.
+@dataclass(kw_only=True, eq=False)
+class ResultJob:
+    """Reads a scan, runs a model on it, and writes what its named outputs show. Absent outputs are passed over.
 
-    Args:
-        model: a run or an `angus` bundle; by default the shipped one.
+    Attributes:
+        loading: the transform that reads the scan.
+        options: what else decides a result, for the recipe.
+        volumes: the outputs that become `<name>.nii.gz`.
+        measured: the output that holds the model's classes. Without one there are no measurements and no report.
+        anatomy: the outputs that measuring, the report and the DICOM objects take, by these keywords.
+        findings: those that only measuring takes.
     """
 
-    def __init__(
-        self,
-        *,
-        model: str | Path | None = None,
-        device: str | None = None,
-        spacing: Sequence[float] | None = None,
-        laterality: str | None = None,
-        grid_centre: str = "fovea",
-        dicom: bool = False,
-    ) -> None:
-        own_retina = model is not None and bundle_name(Path(model, "retina"))
-        self.lesions = Predictor(find_bundle("angus", model), device=device)
-        self.retina = Predictor(find_bundle("retina", model if own_retina else None), device=device)
-        self.reading: dict[str, Any] = {"spacing": spacing, "laterality": laterality}
-        self.grid_centre, self.dicom = grid_centre, dicom
-        options = {"retina": self.retina.model_hash, "grid_centre": grid_centre, "dicom": dicom, **self.reading}
-        self.recipe = {"kind": "labels", "model": self.lesions.model_hash, "software": __version__, **options}
+    model: Model
+    loading: Callable[[dict], dict]
+    options: Mapping[str, Any]
+    volumes: Sequence[str]
+    measured: str | None = None
+    anatomy: Sequence[str] = ()
+    findings: Sequence[str] = ()
+    grid_centre: str = "scan"
+    report: bool = True
+    dicom: bool = False
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        made = {"kind": next(iter(self.model.outputs)), "model": self.model.model_hash, "software": __version__}
+        return made | {"grid_centre": self.grid_centre, "dicom": self.dicom, **self.options}
 
     def __call__(self, source: ScanSource, folder: Path) -> None:
-        scan = read_scan(source, **self.reading)
-        image = self.lesions.preprocess(scan)
-        labels = self.lesions.predict(image)
-        if self.retina.preprocessing_key != self.lesions.preprocessing_key:
-            image = self.retina.preprocess(scan)
-        retina = self.retina.predict(image)
-        del image
-        measurements = measure(
-            labels,
-            self.lesions.classes,
-            ScanInfo.of(scan),
-            retina=retina,
-            image=scan,
-            grid_centre=self.grid_centre,
-            model=self.lesions.model_hash,
-        )
-        results: dict[str, Any] = {"image": scan, "labels": labels, "retina": retina, "measurements": measurements}
-        if self.dicom and reader_of(source.files[0]) is dicom.read:
-            write_dicom_results(folder, source=source, **results)
-        elif self.dicom:
-            measurements["warnings"].append("There are no DICOM results, as the scan was not read from DICOM.")
-            logger.warning("%s: %s", source.name, measurements["warnings"][-1])
-        write_images(folder, labels, self.lesions.outputs)
-        write_images(folder, retina, self.retina.outputs)
+        scan = self.read(source)
+        outputs = self.model.named_outputs(scan)
+        self.write(folder, source, scan, outputs, classes=self.model.classes, model=self.model.model_hash)
+
+    def read(self, source: ScanSource) -> torch.Tensor:
+        return self.loading({"image": source})["image"]
+
+    def write(
+        self,
+        folder: Path,
+        source: ScanSource,
+        scan: torch.Tensor,
+        outputs: Mapping[str, Any],
+        *,
+        classes: Mapping[str, int],
+        model: str,
+        **remarks: Any,
+    ) -> None:
+        """Write a result from outputs on the scan's grid, without any network. `remarks` go to `measure`."""
+
+        def chosen(names: Sequence[str]) -> dict[str, Any]:
+            return {name: outputs[name] for name in names if name in outputs}
+
+        info = ScanInfo.of(scan)
+        write_volumes(folder, chosen(self.volumes), info, classes={self.measured: classes})
+        if self.measured is None:
+            return
+        shown = {"image": scan, "labels": outputs[self.measured], **chosen(self.anatomy)}
+        noted = chosen(self.findings) | remarks
+        measurements = measure(classes=classes, info=info, grid_centre=self.grid_centre, model=model, **shown, **noted)
         write_measurements(folder, measurements)
-        write_report(folder, **results)
+        if self.dicom and format_of(source.files[0]) is DICOM:
+            write_dicom_results(folder, source=source, measurements=measurements, **shown)
+        elif self.dicom:
+            logger.warning("%s: there are no DICOM results, as the scan was not read from DICOM", source.name)
+        if self.report:
+            write_report(folder, measurements=measurements, in_cohort=True, **shown)
 
 
-class AnomalyJob:
-    """The anomaly map, its score, its volume and the report.
+class SegmentJob(ResultJob):
+    """The job of the `angus` bundle in the run `model`, by default of the shipped one.
 
     Args:
-        method: by default the one that `model` holds, else WeakAnD.
-        map_only: write the map alone, which is all that training needs.
+        settings: ids of its `inference.json`, such as `spacing`, `grid_centre` or `dicom`. `None` keeps the default.
     """
 
-    def __init__(
-        self,
-        *,
-        method: str | None = None,
-        model: str | Path | None = None,
-        device: str | None = None,
-        spacing: Sequence[float] | None = None,
-        laterality: str | None = None,
-        map_only: bool = False,
-    ) -> None:
-        self.predictor = Predictor(find_anomaly_bundle(method, model), device=device)
-        self.reading: dict[str, Any] = {"spacing": spacing, "laterality": laterality}
-        self.map_only = map_only
-        options = {"software": __version__, "map_only": map_only, **self.reading}
-        self.recipe = {"kind": "anomaly", "model": self.predictor.model_hash, **options}
-
-    def __call__(self, source: ScanSource, folder: Path) -> None:
-        scan = read_scan(source, **self.reading)
-        prediction = self.predictor(scan)
-        write_images(folder, prediction, {"anomaly": "uint8"} if self.map_only else self.predictor.outputs)
-        if not self.map_only:
-            labels, model = prediction.as_tensor()[:1].byte(), self.predictor.model_hash
-            del prediction
-            measurements = measure(
-                labels, {"anomaly": 1}, ScanInfo.of(scan), image=scan, grid_centre="scan", model=model
-            )
-            write_measurements(folder, measurements)
-            write_report(folder, image=scan, labels=labels, retina=None, measurements=measurements)
+    def __init__(self, *, model: str | Path | None = None, **settings: Any) -> None:
+        super().__init__(**vars(inference_part(find_bundle("angus", model), "job", given(settings))))
 
 
-def find_anomaly_bundle(method: str | None, run: str | Path | None) -> Path:
-    if method is not None and method not in ANOMALY_BUNDLES:
-        raise InputError(f"the anomaly methods are {', '.join(ANOMALY_BUNDLES)}, not '{method}'")
-    if method is None and run is not None:
-        held = {bundle_name(folder) for folder in (Path(run), *Path(run).glob("*/"))}
-        methods = [name for name, bundle in ANOMALY_BUNDLES.items() if bundle in held]
-        if len(methods) > 1:
-            raise InputError(f"{run} holds {' and '.join(methods)}; choose one with --method")
-        method = methods[0] if methods else None
-    return find_bundle(ANOMALY_BUNDLES[method or "weakand"], run)
+class AnomalyJob(ResultJob):
+    """The job of an anomaly bundle. `method` is by default the one that the run `model` holds, else WeakAnD.
+
+    Args:
+        settings: as for `SegmentJob`. With `map_only` it writes the map alone, which is all that training needs.
+    """
+
+    def __init__(self, *, method: str | None = None, model: str | Path | None = None, **settings: Any) -> None:
+        super().__init__(**vars(inference_part(find_anomaly_bundle(method, model), "job", given(settings))))
+
+
+def write_volumes(
+    folder: Path, volumes: Mapping[str, torch.Tensor], info: ScanInfo, *, classes: Mapping[Any, Any] | None = None
+) -> None:
+    """Save each as `<name>.nii.gz`. `classes` holds the class names of those that are to carry them."""
+    for name, pixels in volumes.items():
+        write_volume(folder / f"{name}.nii.gz", pixels, info, classes=(classes or {}).get(name))
+
+
+def write_measurements(folder: Path, measurements: Mapping[str, Any]) -> None:
+    (folder / MEASUREMENTS).write_text(json.dumps(measurements, indent=2, allow_nan=False))

@@ -14,8 +14,8 @@ from torch.nn import functional as F
 
 from angus_oct.errors import InputError
 from angus_oct.inference.folding import folded
-from angus_oct.inference.weights import model_hash
 from angus_oct.pipeline.predictor import Predictor
+from angus_oct.runtime.bundle_files import read_config
 
 TORCHSCRIPT, ONNX, GUIDE = Path("models", "model.ts"), Path("models", "model.onnx"), Path("docs", "portable.md")
 OPSET = 17
@@ -72,10 +72,10 @@ class AnySize(nn.Module):
 def write_portable_networks(predictor: Predictor, bundle: Path) -> None:
     """Add the predictor's network to a bundle in both formats, with a page on how to call it."""
     network = AnySize(folded(predictor.network), predictor.inferer.multiple).eval()
-    metadata = json.loads((bundle / "configs" / "metadata.json").read_bytes())
+    metadata = read_config(bundle, "metadata")
     channels = metadata["network_data_format"]["outputs"]["pred"]["channel_def"]
     properties = {
-        "model": model_hash(bundle),
+        "model": predictor.model_hash,
         "channels": json.dumps(channels),
         "spacing_mm": json.dumps(predictor.model_spacing),
         "intended_use": metadata["intended_use"],
@@ -101,7 +101,10 @@ def _write_torchscript(network: nn.Module, bundle: Path, metadata: dict[str, Any
         scripted = torch.jit.script(network)
     except (RuntimeError, torch.jit.frontend.FrontendError) as error:
         raise InputError(f"TorchScript cannot compile this network_def: {error}") from error
-    config, saved = {"inference.json": (bundle / "configs" / "inference.json").read_bytes()}, io.BytesIO()
+    inference = read_config(bundle, "inference")
+    if "retina_bundle" in inference:  # the file lies in no bundle, so it has none beside it
+        inference["retina_bundle"] = "retina"
+    config, saved = {"inference.json": json.dumps(inference).encode()}, io.BytesIO()
     save_net_with_metadata(scripted, saved, include_config_vals=False, meta_values=metadata, more_extra_files=config)
     with ZipFile(saved) as archive, ZipFile(bundle / TORCHSCRIPT, "w") as cleaned:
         for name in archive.namelist():

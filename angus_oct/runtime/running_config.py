@@ -3,7 +3,6 @@
 import difflib
 import inspect
 import json
-import re
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,59 +10,57 @@ from monai.bundle import ConfigParser, ConfigWorkflow
 from monai.bundle.utils import DEFAULT_MLFLOW_SETTINGS
 
 from angus_oct.errors import InputError
+from angus_oct.runtime.config_ids import MODEL_IDS, canonical, needed, references
 
 T = TypeVar("T")
 
 MLFLOW_CONFIGS: Any = DEFAULT_MLFLOW_SETTINGS["configs"]
 # Read by MONAI itself, so they need no reference.
 WORKFLOW_IDS = {"_meta_", "imports", "initialize", "run", "finalize", *MLFLOW_CONFIGS}
-
-
-def find_caller(kind: type[T]) -> T | None:
-    # MONAI hands a config's expressions nothing but resolved values, so the call stack is the only way to the parser.
-    frame = inspect.currentframe()
-    while frame and not isinstance(frame.f_locals.get("self"), kind):
-        frame = frame.f_back
-    return frame.f_locals["self"] if frame else None
-
-
-def running_config() -> dict[str, Any]:
-    """The unresolved config that is being evaluated, with its overlays and overrides."""
-    parser = find_caller(ConfigParser)
-    if parser is None:
-        raise RuntimeError("this component works only inside a bundle's config")
-    return parser.get()
+STANDALONE = ("train", "inference", "evaluate")
 
 
 def own_folder() -> str:
     """The bundle that the running config belongs to, whatever the working directory."""
-    workflow = find_caller(ConfigWorkflow)
+    workflow = _find_caller(ConfigWorkflow)
     if workflow is None:
         raise InputError("set bundle_root to the bundle's folder")
     return str(workflow.config_root_path.resolve().parent)
 
 
-def references(config: Any) -> set[str]:
-    """The ids that a part of a config refers to, as `a` or `a#b`."""
-    return {
-        found.replace("::", "#") for found in re.findall(r"@(\w+(?:(?:#|::)\w+)?)", json.dumps(config, default=str))
-    }
+def check_settings(bundle_root: str) -> dict[str, Any]:
+    """Refuse a setting that nothing reads, which MONAI would accept and ignore.
 
+    Returns:
+        The unresolved config that is being evaluated, with its overlays and overrides.
+    """
+    parser = _find_caller(ConfigParser)
+    if parser is None:
+        raise RuntimeError("this component works only inside a bundle's config")
+    config = json.loads(json.dumps(parser.get(), default=str))
+    files = {file.stem: ConfigParser.load_config_file(file) for file in Path(bundle_root, "configs").glob("*.json")}
+    applied = {name: file for name, file in files.items() if file.keys() <= config.keys()}
+    offered = {key for name in applied.keys() & STANDALONE for key in _ids(applied[name])}
 
-def check_settings(bundle_root: str) -> None:
-    """Refuse a setting that nothing reads. MONAI would accept a mistyped override and run with the default."""
-    config = running_config()
-    given = _ids(config)
-    known = WORKFLOW_IDS | references(config)
-    known |= {reference.partition("#")[0] for reference in known}
-    for file in Path(bundle_root, "configs").glob("*.json"):
-        defined = ConfigParser.load_config_file(file)
-        if defined.keys() <= config.keys():
-            known |= _ids(defined)
-    for unknown in sorted(given - known):
-        hint = "".join(f"; did you mean '{close}'?" for close in difflib.get_close_matches(unknown, known, n=1))
-        raise InputError(f"this config has no setting '{unknown}'{hint}")
+    # A federated client gives its evaluation the settings of its training.
+    used = needed(config, [*WORKFLOW_IDS, *MODEL_IDS, *(["train"] if "evaluate" in applied else [])])
+    read = {*used, *references(used), *(key for key in offered if "#" in key)}
+    for key in sorted(_ids(config) - read):
+        if key not in offered:
+            hint = "".join(f"; did you mean '{close}'?" for close in difflib.get_close_matches(key, read, n=1))
+            raise InputError(f"this config has no setting '{key}'{hint}")
+        if all(key not in file or canonical(file[key]) != canonical(config[key]) for file in applied.values()):
+            raise InputError(f"'{key}' would have no effect, as what reads it has been replaced")
     _check_values(config)
+    return config
+
+
+def _find_caller(kind: type[T]) -> T | None:
+    # MONAI hands a config's expressions nothing but resolved values, so the call stack is the only way to the parser.
+    frame = inspect.currentframe()
+    while frame and not isinstance(frame.f_locals.get("self"), kind):
+        frame = frame.f_back
+    return frame.f_locals["self"] if frame else None
 
 
 def _check_values(config: dict[str, Any]) -> None:

@@ -15,9 +15,10 @@ from angus_oct.errors import InputError
 from angus_oct.inference.weights import WEIGHTS, shipped_bundle
 from angus_oct.io.files import write_whole
 from angus_oct.results.folders import fingerprint
-from angus_oct.runtime.running_config import WORKFLOW_IDS, references, running_config
+from angus_oct.runtime.bundle_files import TRAINING_RECORD
+from angus_oct.runtime.config_ids import LOCAL_IDS, MODEL_IDS, needed
+from angus_oct.runtime.running_config import WORKFLOW_IDS, check_settings
 
-TRAINING_RECORD = Path("configs", "training_record.json")
 FORMAT_VERSION = 1
 
 # Where and how a training runs does not change what it is.
@@ -43,6 +44,7 @@ class BundleWriter:
     Args:
         split: the items that the training uses, by their role. They are recorded with the bundle.
         carry: ids that `inference.json` takes from the running config, with everything that they refer to.
+        config: the running one, from `check_settings`.
         values: ids that it takes as the values given here. "labels" also goes into the metadata.
         built_on: the hashes of the models that this one takes its parts from.
     """
@@ -53,7 +55,8 @@ class BundleWriter:
         bundle_root: str,
         output_dir: str,
         split: Mapping[str, Sequence[dict]],
-        carry: Sequence[str] = ("network_def",),
+        carry: Sequence[str] = MODEL_IDS,
+        config: Mapping[str, Any] | None = None,
         values: Mapping[str, Any] | None = None,
         built_on: Sequence[str] = (),
     ) -> None:
@@ -61,7 +64,7 @@ class BundleWriter:
         if self.folder == self.source or self.folder.is_relative_to(shipped_bundle("")):
             raise InputError(f"training would overwrite the bundle in {self.folder}; choose another output_dir")
         self.lock = FileLock(self.folder / ".lock", blocking=False)
-        self.config = json.loads(json.dumps(running_config(), default=str))
+        self.config = config or check_settings(bundle_root)
         self.carry, self.values = carry, dict(values or {})
         self.scans = {role: [_describe(item) for item in items] for role, items in split.items()}
         settings = {key: value for key, value in self.config.items() if key not in {*PLACE_IDS, *WORKFLOW_IDS}}
@@ -89,11 +92,12 @@ class BundleWriter:
         )
         shutil.copyfile(self.source / "LICENSE", self.folder / "LICENSE")
         train, metadata = self._read("train.json"), self._read("metadata.json")
+        model = needed(self.config, self.carry, but=[*LOCAL_IDS, *self.values])
         if "labels" in self.values:
             _set_output_classes(metadata, self.values["labels"])
         for name, content in {
             "train.json": self._training_config(train),
-            "inference.json": self._read("inference.json") | self._carried(self.carry) | self.values,
+            "inference.json": self._read("inference.json") | model | self.values,
             "metadata.json": metadata | {"data_source": "The scans in training_record.json"},
             TRAINING_RECORD.name: {
                 "format_version": FORMAT_VERSION,
@@ -112,14 +116,6 @@ class BundleWriter:
     def _training_config(self, default: dict[str, Any]) -> dict[str, Any]:
         config = {key: value for key, value in self.config.items() if key != "_meta_"}
         return config | {key: default[key] for key in PLACE_IDS if key in default}
-
-    def _carried(self, ids: Sequence[str]) -> dict[str, Any]:
-        carried: dict[str, Any] = {}
-        for key in ids:
-            if key not in self.values and key not in PLACE_IDS:
-                needed = sorted({reference.partition("#")[0] for reference in references(self.config[key])})
-                carried |= self._carried(needed) | {key: self.config[key]}
-        return carried
 
 
 def save_weights(bundle: Path, weights: Mapping[str, torch.Tensor]) -> None:

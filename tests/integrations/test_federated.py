@@ -25,6 +25,7 @@ def start_client(name, output_dir, **settings):
     client = MonaiAlgo(
         bundle_root=str(find_bundle("angus")),
         train_kwargs=QUICK | settings | {"epoch_steps": STEPS, "output_dir": str(output_dir / "model")},
+        config_evaluate_filename=[f"configs/{name}.json" for name in ("train", "evaluate", "federated")],
         eval_kwargs=settings | {"output_dir": str(output_dir / "evaluation")},
     )
     client.initialize({ExtraItems.CLIENT_NAME: name})

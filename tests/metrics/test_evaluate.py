@@ -15,6 +15,7 @@ from angus_oct.cli import main
 from angus_oct.metrics import held_out_scans
 from angus_oct.metrics.lesion_metrics import match_classes
 from angus_oct.pipeline.evaluate import evaluate, evaluate_bundle
+from angus_oct.runtime.errors import plain_errors
 from tests.scans import TORCHRUN, python
 
 SIZE = {"shape": (256, 496, 2), "spacing": (0.0117, 0.0039, 0.2)}
@@ -128,7 +129,11 @@ def test_classes_are_matched_by_name(dataset, tmp_path):
 
 def test_a_federated_client_scores_the_model_that_it_trains(dataset, tmp_path):
     settings = {"dataset_dir": str(dataset), "output_dir": str(tmp_path / "run"), "fold": "1/2", **QUICK}
-    client = MonaiAlgo(str(find_bundle("angus")), train_kwargs=settings, eval_kwargs={"output_dir": str(tmp_path)})
+    kwargs = {"train_kwargs": settings, "eval_kwargs": settings | {"output_dir": str(tmp_path)}}
+    with pytest.raises(InputError, match=r"federated\.json"), plain_errors():
+        MonaiAlgo(str(find_bundle("angus")), **kwargs).initialize()
+    overlaid = [f"configs/{name}.json" for name in ("train", "evaluate", "federated")]
+    client = MonaiAlgo(str(find_bundle("angus")), config_evaluate_filename=overlaid, **kwargs)
     client.initialize({ExtraItems.CLIENT_NAME: "clinic"})
     weights = {name: tensor.clone() for name, tensor in client.trainer.network.state_dict().items()}
     weights["head.bias"][1] = 1e6
@@ -147,6 +152,7 @@ def test_anomaly_maps_are_scored_against_the_lesions(tmp_path):
     marked = Predictor("anomaly_maps")(scan).numpy()[:1]
     lesions = read_mask(tmp_path / "labels/patient001.nii.gz", like=scan).numpy() > 0
     metrics = read_metrics(tmp_path)["classes"]["any lesion"]
+    assert marked[lesions].mean() > 0.3 > marked.mean() > 0
     assert metrics["coverage"]["value"] == pytest.approx(marked[lesions].mean())
     assert metrics["share_marked"]["value"] == pytest.approx(marked.mean())
 

@@ -188,12 +188,12 @@ def test_a_correction_that_keeps_the_files_size_survives_a_new_result(cohort, tm
     assert {file.name: file.read_text() for file in path.parent.glob("edited-*")} == {f"edited-{path.name}": corrected}
 
 
-def test_dicom_results_are_added_where_they_can_be_and_then_stay(cohort, tmp_path):
+def test_dicom_results_are_added_where_they_can_be_and_then_stay(cohort, tmp_path, capsys):
     write_small_scan(cohort / "third.dcm")
     for options in (["--dicom"], []):
         assert segment(cohort, tmp_path / "out", *options) == 0
         assert [path.parent.name for path in tmp_path.glob("out/*/seg.dcm")] == ["third"]
-    assert "no DICOM results" in summary(tmp_path / "out")["first"]["warnings"]
+    assert "first: there are no DICOM results" in capsys.readouterr().err
 
 
 def test_a_users_own_table_is_not_overwritten(cohort, capsys):

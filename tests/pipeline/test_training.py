@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 import torch
 from PIL import Image
@@ -101,14 +102,16 @@ def test_maps_of_another_model_are_merged_and_a_missing_one_is_an_error(dataset,
     options = {"classes": ["irf"], "anomaly_maps": tmp_path / "maps", "steps": 1, "settings": TINY}
     with pytest.raises(InputError, match="has no anomaly map"):
         train(dataset, tmp_path / "run", **options)
-    page = Image.new("L", SMALL["shape"][:2], 255)
+    page = Image.new("L", SMALL["shape"][:2], 0)
+    page.paste(255, (20, 100, 220, 200))
     for patient in (1, 2, 3):
         page.save(tmp_path / "maps" / f"patient00{patient}.tif", save_all=True, append_images=[page])
     settings = {"dataset_dir": dataset, "classes": ["irf"], "anomaly_dir": tmp_path / "maps"}
     with angus_oct.pipeline.bundles.open_workflow(angus_oct.find_bundle("angus"), ["train"], settings) as workflow:
         item = workflow.train_dataset[0]
     lesions = pixels(dataset.parent / "labels" / f"{item['name']}.nii.gz")
-    assert (item["label"][0].cpu().numpy() == 2 - (lesions == 1)).all()
+    marked = np.asarray(page).T[..., None] > 0
+    assert (item["label"][0].cpu().numpy() == np.where(lesions == 1, 1, 2 * marked)).all()
 
 
 def test_a_map_of_a_changed_scan_is_refused(dataset, tmp_path):
@@ -116,7 +119,7 @@ def test_a_map_of_a_changed_scan_is_refused(dataset, tmp_path):
     assert main(["anomaly", str(scan), "-o", str(tmp_path / "maps")]) == 0
     shutil.copy(dataset.parent / "images" / "patient002.nii.gz", scan)
     with pytest.raises(InputError, match="another scan"):
-        angus_oct.training.items.find_maps(tmp_path / "maps", angus_oct.find_scans(scan), kind="anomaly")
+        angus_oct.results.maps.find_maps(tmp_path / "maps", angus_oct.find_scans(scan), kind="anomaly")
 
 
 def test_own_layer_maps_replace_the_graph_search(dataset, tmp_path, monkeypatch):
@@ -133,10 +136,10 @@ def test_two_processes_train_one_model(dataset, tmp_path):
     assert Predictor(tmp_path / "run").classes == {"irf": 1, "anomaly": 2}
 
 
-def test_a_runs_own_config_does_not_start_from_weights_that_saw_other_folds(dataset, tmp_path):
+def test_a_runs_own_config_starts_from_its_own_weights(dataset, tmp_path):
     train(dataset, tmp_path, classes=["irf"], steps=1, fold="1/3", settings=TINY)
     with angus_oct.pipeline.bundles.open_workflow(tmp_path / "angus", ["train"], {"fold": "2/3"}) as workflow:
-        assert workflow.parser.get_parsed_content("start_from") == angus_oct.shipped_bundle("angus")
+        assert workflow.parser.get_parsed_content("start_from") == str(tmp_path / "angus")
 
     maps = {path: path.read_bytes() for path in tmp_path.glob("maps/*/anomaly.nii.gz")}
     with pytest.raises(InputError, match="another model"):

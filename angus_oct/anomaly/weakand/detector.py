@@ -10,6 +10,7 @@ from angus_oct.networks.bayesian_unet import BayesianUNet
 from angus_oct.networks.retina import RetinaFinder, between
 from angus_transforms import close_mask, majority_ray_cast, open_mask, remove_small_components, shift_columns
 
+PAPER_THRESHOLD = 0.1
 EDGE_ROWS = 4  # this near the retina's edges, the two networks may differ in a healthy eye too
 
 
@@ -26,6 +27,7 @@ class WeakAnD(nn.Module):
         min_size: smaller components above the threshold are dropped.
         votes: one round of majority-ray-casting for each entry.
         closing, opening: disk radii in pixels.
+        threshold: replaces the fitted one, which is stored with the weights.
     """
 
     threshold: torch.Tensor
@@ -43,13 +45,15 @@ class WeakAnD(nn.Module):
         votes: Sequence[int],
         closing: int,
         opening: int,
-        threshold: float = 0.1,
+        threshold: float | None = None,
     ) -> None:
         super().__init__()
         self.layers, self.retina = layers, retina
         self.passes, self.no_layer, self.smoothing, self.margin = passes, no_layer, tuple(smoothing), margin
         self.min_size, self.votes, self.closing, self.opening = min_size, votes, closing, opening
-        self.register_buffer("threshold", torch.tensor(threshold))
+        self.given_threshold = threshold
+        self.register_buffer("threshold", torch.tensor(PAPER_THRESHOLD if threshold is None else float(threshold)))
+        self.register_load_state_dict_post_hook(_keep_given_threshold)
 
     def forward(self, bscans: torch.Tensor) -> torch.Tensor:
         score, bottom = self.score(bscans)
@@ -76,3 +80,8 @@ class WeakAnD(nn.Module):
             mask = majority_ray_cast(mask, votes)
         mask = shift_columns(open_mask(close_mask(mask, self.closing), self.opening), -shifts)
         return mask if self.margin is None else mask & (score > 0)
+
+
+def _keep_given_threshold(detector: WeakAnD, _: object) -> None:
+    if detector.given_threshold is not None:
+        detector.threshold.fill_(detector.given_threshold)

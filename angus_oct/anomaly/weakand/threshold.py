@@ -28,7 +28,7 @@ class ThresholdTrainer(Trainer):
 
     Args:
         inferer: one that keeps `predict_score`.
-        healthy_share: `None` keeps the network's own threshold.
+        healthy_share: `None` keeps the network's own threshold, as does a network that was given one.
         bscans: about how many B-scans are looked at, evenly spread over the volumes.
     """
 
@@ -45,7 +45,8 @@ class ThresholdTrainer(Trainer):
         bundle: BundleWriter,
     ) -> None:
         super().__init__(device=device, max_epochs=max_epochs, data_loader=train_data_loader, decollate=False)
-        self.network, self.inferer, self.healthy_share, self.bundle = network, inferer, healthy_share, bundle
+        self.network, self.inferer, self.bundle = network, inferer, bundle
+        self.healthy_share = healthy_share if network.given_threshold is None else None
         self.per_volume = max(1, bscans // max(1, self.state.epoch_length))
         self.scores: list[tuple[torch.Tensor, torch.Tensor]] = []
         self.add_event_handler(Events.STARTED, lambda: bundle.is_finished())
