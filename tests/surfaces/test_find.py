@@ -17,7 +17,7 @@ def test_simulated_surfaces_are_found_on_the_scans_own_grid(vendor, depth, rows)
     eye = simulate_volume(seed=1, vendor=vendor, shape=(400, depth, 3), disease="healthy")
     surfaces = find_surfaces(RescaleBScans()(eye.scan))
     errors = (surfaces - eye.surfaces).abs().mean((1, 2)) / rows
-    assert errors.mean() < 1.5 and errors[0] < 1 and errors[-1] < 1.5
+    assert errors.mean() < 1.5 and errors[[0, -1]].max() < 1
     assert (surfaces.diff(dim=0) >= 0).all()
 
 
