@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         nargs="+",
         default=["irf", "srf", "ped"],
         metavar="NAME",
-        help="lesions to label, as values from 1: irf, srf and ped (default), shrm, hrf, pseudodrusen",
+        help="lesions to label, as values from 1: irf, srf and ped (default), shrm, hrf, pseudodrusen, drusen",
     )
     parser.add_argument(
         "--shape",

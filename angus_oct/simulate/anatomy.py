@@ -8,10 +8,11 @@ from torch import Tensor
 from angus_oct.simulate.field import Field
 from angus_oct.simulate.painting import bell, ramp
 
-# From the vitreous down. The bands of lesions are empty in a normal eye, and so is "gap", the space under a membrane.
+# From the vitreous down. The bands of lesions are empty in a normal eye, and so are "gap", the space under a membrane,
+# and "hole", the vitreous under the lifted edge of a macular hole.
 BANDS = (
     "gap", "rnfl", "gcl", "ipl", "inl", "opl", "henle", "onl", "elm", "myoid", "ez", "os", "iz",
-    "srf", "shrm", "pseudodrusen", "rpe", "drusen", "ped", "bruch",
+    "hole", "srf", "shrm", "pseudodrusen", "rpe", "drusen", "ped", "bruch",
 )  # fmt: skip
 # The eleven surfaces are the tops of these.
 SURFACE_BANDS = ("rnfl", "gcl", "ipl", "inl", "opl", "henle", "ez", "os", "iz", "rpe", "choroid")

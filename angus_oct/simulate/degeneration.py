@@ -54,14 +54,14 @@ def add_disorder(retina: Retina, field: Field, disease: Disease) -> None:
 def add_atrophy(retina: Retina, field: Field, disease: Disease) -> None:
     """The outer retina and the RPE vanish, and more light reaches the choroid."""
     chance = field.chance
-    patches = _patch(field, 0.2, 1.8) + chance.uniform(0, 0.25) * field.noise(0.25)
+    patches = _patch(field, 0.2, 2.4) + chance.uniform(0, 0.25) * field.noise(0.25)
     present = chance.happens(disease.atrophy)
     margin, lost = present * ramp(patches, 0.2, 0.55), present * ramp(patches, 0.45, 0.55) * chance.uniform(0.5, 1)
     sunken = field.smooth(margin, chance.uniform(0.08, 0.2))
     retina.scale(("henle", "onl", "myoid", *PHOTORECEPTORS), 1 - sunken * chance.uniform(0.4, 0.95))
     retina.fade(PHOTORECEPTORS, retina.brightness["inl"], margin)
     retina.scale(("rpe",), 1 - 0.9 * lost)
-    retina.shadows.append(("choroid", -lost * (chance.uniform(0.25, 0.7) + 0.12 * field.noise(0.05))))
+    retina.shadows.append(("choroid", -lost * (chance.uniform(0.25, 0.85) + 0.14 * field.noise(0.05))))
 
 
 def add_membrane(retina: Retina, field: Field, disease: Disease) -> Tensor:
@@ -78,18 +78,6 @@ def add_membrane(retina: Retina, field: Field, disease: Disease) -> Tensor:
     retina.thickness["gap"] = gap + cover * chance.happens(0.3) * chance.uniform(0, 50) * ramp(field.noise(0.8), 0, 1.5)
     retina.thickness["gcl"] = (retina.thickness["gcl"] + 12 * cover - gap).clamp(min=0)
     return cover * chance.uniform(0.45, 0.95)
-
-
-def add_hole(retina: Retina, field: Field, disease: Disease) -> Tensor:
-    """A macular hole, through part of the retina or all of it. Returns the share that is left in each column."""
-    chance = field.chance
-    radius = chance.uniform(0.08, 0.4)
-    wall = ramp(field.radius, radius, radius + chance.uniform(0.08, 0.3))
-    lost = chance.happens(disease.hole) * (1 - (wall * (2 - wall)).sqrt()) * chance.uniform(0.4, 1.6).clamp(max=1)
-    retina.scale(("gap", "rnfl", *INNER_BANDS, "henle", "onl"), 1 - lost)
-    retina.scale(("myoid", *PHOTORECEPTORS), 1 - ramp(lost, 0.8, 1.0))
-    retina.shadows.append(("rpe", -0.25 * lost))
-    return 1 - lost
 
 
 def _patch(field: Field, smallest_mm: float, largest_mm: float) -> Tensor:

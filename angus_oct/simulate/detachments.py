@@ -1,4 +1,4 @@
-"""What lifts the retina or the RPE: SRF, SHRM, pseudodrusen, drusen and PED."""
+"""What lifts the retina or the RPE: SRF, SHRM and scars, pseudodrusen, drusen and PED."""
 
 import torch
 from torch import Tensor
@@ -17,6 +17,7 @@ def add_detachments(retina: Retina, field: Field, disease: Disease) -> None:
     _add_deposits(retina, field, disease)
     _add_ped(retina, field, disease, x, y)
     _add_shrm(retina, field, disease, x, y)
+    _add_scar(retina, field, disease, x, y)
     _add_srf(retina, field, disease, x, y)
     _add_excavation(retina, field, disease, x, y)
     retina.scale(LIFTING_BANDS, 1 - retina.disc)
@@ -27,6 +28,7 @@ def add_detachments(retina: Retina, field: Field, disease: Disease) -> None:
     nuclear = (retina.thickness["henle"] + retina.thickness["onl"]).clamp(min=1)
     retina.scale(("henle", "onl"), 1 + ((draped - lift) / nuclear).clamp(-0.7, 0.35))
     retina.scale(("henle", "onl"), 1 + ramp(draped, 0, 40) * chance.happens(0.4) * chance.uniform(0, 0.55))
+    retina.fade(("henle", "onl"), 0 * lift, ramp(draped, 0, 40) * chance.happens(0.3) * chance.uniform(0, 0.45))
     # Henle's fibres turn bright on one flank of a bump and dark on the other, which mimics a cyst.
     flank = torch.gradient(field.smooth(lift, chance.uniform(0.04, 0.12)), dim=1)[0] / field.lateral_mm
     lit = (flank / 150 * field.x.sign()).tanh() * chance.uniform(0, 0.8) + ramp(draped, 5, 60) * chance.uniform(0, 0.4)
@@ -40,10 +42,10 @@ def add_detachments(retina: Retina, field: Field, disease: Disease) -> None:
 
 
 def _add_deposits(retina: Retina, field: Field, disease: Disease) -> None:
-    """Drusen under the RPE, too narrow to be a PED, and pseudodrusen on top of it."""
+    """Drusen under the RPE, and pseudodrusen on top of it."""
     chance = field.chance
     drusen = _bumps(field, chance.uniform(0.16, 0.38)) ** chance.uniform(0.7, 1.5) * bell(field.radius, 2.8)
-    drusen = drusen * chance.uniform(25, 100) + chance.uniform(0, 9) * field.noise(0.15).clamp(min=0)
+    drusen = drusen * chance.log_uniform(22, 110) + chance.uniform(0, 7) * field.noise(0.15).clamp(min=0)
     retina.thickness["drusen"] = drusen = chance.happens(disease.drusen) * drusen
     retina.brightness["drusen"] = chance.uniform(0.3, 0.65) * (1 + 0.1 * field.noise(0.2))
     worn = ramp(drusen, 10, 60) * chance.uniform()
@@ -72,12 +74,15 @@ def _add_ped(retina: Retina, field: Field, disease: Disease, x: Tensor, y: Tenso
     heights = heights * torch.cat([torch.ones_like(kind), chance.happens(0.4, count=2)], 2)
     lumps = (chance.uniform(0.03, 0.1 + 0.25 * vascular) * field.noise(chance.uniform(0.18, 0.5))).exp()
     lumps = lumps * (vascular * chance.uniform(0, 0.12) * field.noise(0.1)).exp()
-    ped = chance.happens(disease.ped) * (domes * heights).amax(2, keepdim=True) * lumps
+    ped = (domes * heights).amax(2, keepdim=True)
+    # New vessels often spread flat, and only part the RPE from Bruch's membrane.
+    flat = vascular * chance.happens(0.3) * (1 - 1 / (1 + ped / chance.uniform(25, 70)))
+    ped = chance.happens(disease.ped) * ped * (1 - flat) * lumps
 
     raised = ramp(ped, 0, 30)
     retina.thickness["ped"] = ped + retina.thickness["drusen"] * raised * 0.3
     retina.thickness["drusen"] = retina.thickness["drusen"] * (1 - raised)
-    solid = chance.uniform(0.26, 0.68) * (1 + 0.15 * vascular * field.noise(0.3))
+    solid = chance.uniform(0.26, 0.72) * (1 + 0.15 * vascular * field.noise(0.3))
     retina.brightness["ped"] = torch.lerp(solid, chance.uniform(0.03, 0.28), serous)
     retina.sag = retina.sag + field.smooth(ped, chance.uniform(0.1, 0.25)) * chance.uniform(-0.3, 0.3).clamp(min=0)
     retina.fade(("rpe",), solid, raised * vascular * ramp(field.noise(0.2), chance.uniform(-0.5, 2), 2.2))
@@ -98,6 +103,24 @@ def _add_shrm(retina: Retina, field: Field, disease: Disease, x: Tensor, y: Tens
     retina.fade(("elm", "ez", "os", "iz"), retina.brightness["shrm"] * 0.85, covered * chance.uniform(0.5, 1))
     retina.scale(("ez", "os", "iz"), 1 - 0.6 * covered)
     retina.shadows.append(("rpe", ramp(shrm, 0, 200) * chance.uniform(0.1, 0.5)))
+
+
+def _add_scar(retina: Retina, field: Field, disease: Disease, x: Tensor, y: Tensor) -> None:
+    """A broad, bright plaque that has swallowed the RPE, under a retina that has lost its photoreceptors."""
+    chance = field.chance
+    distance = field.distance_from(x, y, chance.uniform(0.7, 2.6))
+    plaque = (1 - distance.square()).clamp(min=0) ** chance.uniform(0.6, 1.5)
+    plaque = plaque * (chance.uniform(0.1, 0.35) * field.noise(chance.uniform(0.25, 0.7))).exp()
+    scar = chance.happens(disease.scar) * plaque * chance.log_uniform(50, 300)
+    covered = ramp(scar, 0, 35)
+    retina.thickness["shrm"] = retina.thickness["shrm"].maximum(scar)
+    retina.fade(("shrm",), chance.uniform(0.5, 0.85) * (1 + 0.1 * field.noise(0.3)), covered)
+    retina.scale(("ped", "drusen"), 1 - covered * chance.uniform(0.2, 1.6).clamp(max=1))
+    retina.fade(("rpe",), retina.brightness["shrm"] * chance.uniform(0.6, 1.1), covered * ramp(field.noise(0.3), -2, 1))
+    retina.scale(("henle", "onl", "elm", "myoid", "ez", "os", "iz"), 1 - covered * chance.uniform(0.3, 0.9))
+    retina.fade(("elm", "ez", "os", "iz"), retina.brightness["inl"], covered)
+    retina.shadows.append(("choroid", covered * (chance.uniform(-0.3, 0.3) + 0.12 * field.noise(0.08))))
+    retina.damage = retina.damage.maximum(covered * chance.uniform(0.2, 0.9))
 
 
 def _add_srf(retina: Retina, field: Field, disease: Disease, x: Tensor, y: Tensor) -> None:

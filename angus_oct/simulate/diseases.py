@@ -1,9 +1,9 @@
 """Which findings go together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-LESION_NAMES = ("irf", "srf", "ped", "shrm", "hrf", "pseudodrusen")
+LESION_NAMES = ("irf", "srf", "ped", "shrm", "hrf", "pseudodrusen", "drusen")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +21,7 @@ class Disease:
     srf: Any = 0.0
     ped: Any = 0.0
     shrm: Any = 0.0
+    scar: Any = 0.0
     foci: Any = 0.0
     drusen: Any = 0.0
     pseudodrusen: Any = 0.0
@@ -53,12 +54,14 @@ _WET_AMD = Disease(
 # The eyes behind independent B-scans, equally likely. Many are ill but dry, so that "abnormal" never implies "fluid".
 CLINIC = (
     *[_OEDEMA] * 7,
-    *[_WET_AMD] * 4,
+    *[_WET_AMD] * 5,
+    *[replace(_WET_AMD, scar=1, srf=0.25, ped=0.5, atrophy=0.5, lone_cysts=0.4, drusen=0.3)] * 2,
     *[Disease(lone_cysts=1, swelling=0.4, foci=0.7, atrophy=0.1, disorder=0.5, membrane=0.2)] * 2,
     Disease(lone_cysts=0.5, swelling=0.8, foci=0.8, atrophy=0.1, disorder=0.8, membrane=0.3),
     Disease(swelling=0.7, foci=0.7, atrophy=0.25, disorder=0.8, membrane=0.4),
-    *[Disease(ped=0.3, shrm=0.1, foci=0.4, drusen=0.9, pseudodrusen=0.5, atrophy=0.4, disorder=0.3, membrane=0.1)] * 2,
-    Disease(srf=1, ped=0.4, shrm=0.2, foci=0.4, disorder=0.2, excavation=0.3),
-    Disease(oedema=0.7, diffuse=0.1, lone_cysts=0.6, swelling=0.5, disorder=0.3, membrane=0.6, hole=0.5),
+    *[Disease(ped=0.3, shrm=0.1, foci=0.4, drusen=0.9, pseudodrusen=0.5, atrophy=0.4, disorder=0.3, membrane=0.1)] * 3,
+    *[Disease(srf=1, ped=0.4, shrm=0.2, foci=0.4, disorder=0.2, excavation=0.15)] * 2,
+    *[Disease(diffuse=0, swelling=0.2, drusen=0.1, disorder=0.3, membrane=0.3, hole=1)] * 2,
+    Disease(oedema=0.7, diffuse=0.1, lone_cysts=0.6, swelling=0.5, disorder=0.3, membrane=0.8, hole=0.2),
     *[HEALTHY] * 3,
 )

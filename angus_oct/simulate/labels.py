@@ -7,6 +7,7 @@ from angus_oct.simulate.anatomy import BANDS, Retina
 from angus_oct.simulate.diseases import LESION_NAMES
 from angus_oct.simulate.field import Field
 from angus_oct.simulate.painting import steps
+from angus_transforms.runs import PED_WIDTH_MM, run_lengths
 
 THINNEST_LESION_UM = 7
 # Graders draw a cyst's outline slightly outside the middle of its blurred edge.
@@ -23,9 +24,15 @@ def label_lesions(retina: Retina, tops: dict[str, Tensor], fluid: Tensor, foci: 
     """`fluid` and `foci` are the share of each pixel that they fill."""
     value = {name: index for index, name in enumerate(LESION_NAMES, 1)}
     bands = BANDS[BANDS.index("srf") :]
-    values = [value.get(band, 0) * (retina.thickness[band] > THINNEST_LESION_UM) for band in bands]
+    found = {band: value.get(band, 0) * (retina.thickness[band] > THINNEST_LESION_UM) for band in bands}
+    # Only its width tells a PED from a druse.
+    lifted = (retina.thickness["drusen"] + retina.thickness["ped"])[..., 0] > THINNEST_LESION_UM
+    wide = run_lengths(lifted) * field.lateral_mm[..., 0] >= PED_WIDTH_MM
+    found["drusen"] = found["ped"] = (lifted * torch.where(wide, value["ped"], value["drusen"]))[..., None]
+    values = list(found.values())
     labels = _label(torch.cat([tops[band] for band in bands], 2), torch.cat(values, 2), field.depth)
-    return labels.masked_fill_(foci > 0.5, value["hrf"]).masked_fill_(fluid > FLUID_FROM, value["irf"])
+    labels.masked_fill_((foci > 0.5) & (labels == 0), value["hrf"])
+    return labels.masked_fill_(fluid > FLUID_FROM, value["irf"])
 
 
 def _label(edges: Tensor, values: Tensor, depth: int) -> Tensor:

@@ -11,15 +11,18 @@ from angus_oct.simulate.lone_cysts import fill_lone_cysts, make_room_for_lone_cy
 from angus_oct.simulate.painting import bell, ramp
 
 
-def add_oedema(retina: Retina, field: Field, disease: Disease, *, room: Tensor) -> list[Cysts]:
-    """Swell Henle's layer and the INL, and fill them with cysts. `room` is 0 where no retina is left to swell."""
+def add_oedema(retina: Retina, field: Field, disease: Disease, *, room: Tensor, cuff: Tensor) -> list[Cysts]:
+    """Swell Henle's layer and the INL, and fill them with cysts.
+
+    `room` is 0 where no retina is left to swell, and `cuff` up to 1 where it swells around a hole.
+    """
     chance, thickness, brightness = field.chance, retina.thickness, retina.brightness
     x, y = chance.normal(1.2) * chance.happens(0.6), field.focus_y * chance.uniform(0.7, 1)
     room = room * (1 - retina.disc)
     kept_pit = chance.happens(0.3) * chance.uniform(0.4, 1) * bell(field.radius, chance.uniform(0.2, 0.5))
     present = chance.happens(disease.oedema) * room * (1 - kept_pit)
     size = chance.uniform(disease.severity, 1)
-    extent = present * _extent(field, x, y, size)
+    extent = (present * _extent(field, x, y, size)).maximum(room * cuff)
     inner_only = chance.happens(0.12)
     outer_swelling = (1 - inner_only) * extent * (50 + 340 * size**2.2) * chance.uniform(0.7, 1.1)
     inner_swelling = extent ** chance.uniform(1, 2) * (0.3 * field.noise(0.6)).exp() * (25 + 110 * size)

@@ -8,13 +8,14 @@ from torch import Tensor
 from angus_oct.simulate.anatomy import SURFACE_BANDS, Retina, normal_retina
 from angus_oct.simulate.chance import Chance
 from angus_oct.simulate.cysts import paint_cysts
-from angus_oct.simulate.degeneration import add_atrophy, add_disorder, add_hole, add_membrane, add_swelling
+from angus_oct.simulate.degeneration import add_atrophy, add_disorder, add_membrane, add_swelling
 from angus_oct.simulate.detachments import add_detachments
 from angus_oct.simulate.devices import Device
 from angus_oct.simulate.diseases import Disease
 from angus_oct.simulate.export import export
 from angus_oct.simulate.field import Field, Textures
 from angus_oct.simulate.foci import paint_foci
+from angus_oct.simulate.holes import add_hole
 from angus_oct.simulate.labels import label_layers, label_lesions
 from angus_oct.simulate.oedema import add_oedema
 from angus_oct.simulate.optics import acquire
@@ -52,7 +53,8 @@ def render(field: Field, *, diseases: tuple[Disease, ...], devices: tuple[Device
         add_atrophy(retina, field, disease)
         membrane = add_membrane(retina, field, disease)
         add_detachments(retina, field, disease)
-        cysts = add_oedema(retina, field, disease, room=add_hole(retina, field, disease))
+        room, cuff = add_hole(retina, field, disease)
+        cysts = add_oedema(retina, field, disease, room=room, cuff=cuff)
         add_disorder(retina, field, disease)
         bruch = _bruch_depth(retina, field, device)
         tops = {band: (bruch - height) / field.axial_um for band, height in retina.heights().items()}

@@ -29,8 +29,18 @@ def paint_bands(retina: Retina, tops: dict[str, Tensor], field: Field, textures:
     starts, ends = torch.cat([tops["rnfl"], tops["iz"]], 2), torch.cat([tops["elm"], tops["bruch"]], 2)
     patches = textures.medium.mul(chance.uniform(0.05, 0.15)).addcmul_(textures.upright, chance.uniform(0.02, 0.16))
     mottle = spans(starts, ends, torch.cat([inner, outer], 2), field.depth).mul_(patches)
+    # Fibrous tissue lies in sheets, with dark clefts between them.
+    fibrous = torch.cat([tops["shrm"], tops["ped"]], 2), torch.cat([tops["rpe"], tops["bruch"]], 2)
+    sheets = _along(field.texture(0.3, 17), (tops["shrm"] + tops["bruch"]) / 2)
+    mottle.addcmul_(spans(*fibrous, chance.uniform(-0.1, 0.26, count=2).clamp(min=0), field.depth), sheets)
     mottle.addcmul_(textures.fine, chance.uniform(0.025, 0.075) * (1 + 0.6 * retina.damage))
     return image.mul_(mottle.exp_())
+
+
+def _along(texture: Tensor, rows: Tensor) -> Tensor:
+    """Shift each column, so that level streaks follow these rows."""
+    depth = texture.shape[2]
+    return texture.gather(2, (torch.arange(depth, device=rows.device) - rows.long()) % depth)
 
 
 def transmission(retina: Retina, tops: dict[str, Tensor], foci: Tensor, field: Field) -> Tensor:

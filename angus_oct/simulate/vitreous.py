@@ -12,7 +12,7 @@ def paint_vitreous(surface: Tensor, membrane: Tensor, field: Field, textures: Te
     chance = field.chance
     hyaloid = _hyaloid(surface, field)
     detached = chance.happens(0.4)
-    sheet_top = hyaloid - chance.log_uniform(6, 30) / field.axial_um
+    sheet_top = hyaloid - chance.log_uniform(6, 60) / field.axial_um
     sheet = detached * chance.log_uniform(0.12, 0.65) * (1 + 0.3 * field.noise(0.3)).clamp(min=0)
     haze = chance.uniform(0.02, 0.1) + chance.happens(0.3) * chance.uniform(0, 0.16) * ramp(field.noise(1.5), -1.5, 1)
     # A young eye's gel clings to the retina as a grey coat, under a dark pocket.

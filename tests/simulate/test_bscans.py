@@ -2,10 +2,12 @@ import pytest
 import torch
 
 from angus_oct.errors import InputError
-from angus_oct.simulate import LESION_NAMES, simulate_bscans
+from angus_oct.simulate import LESION_NAMES, bscans, simulate_bscans, simulate_volume
+from angus_oct.simulate.diseases import Disease
 from angus_oct.surfaces import surfaces_to_layers
+from angus_transforms.runs import run_lengths
 
-IRF, SRF, PED = 1, 2, 3
+IRF, SRF, PED, SHRM, DRUSEN = 1, 2, 3, 4, 7
 
 
 @pytest.fixture(scope="module")
@@ -54,9 +56,25 @@ def test_every_lesion_occurs_and_some_eyes_have_none(clinic):
     assert (clinic.lesions.flatten(1).amax(1) == 0).any()
 
 
-@pytest.mark.parametrize(("lesion", "layers"), [(IRF, range(1, 7)), (SRF, [9]), (PED, [10])])
-def test_each_fluid_lies_in_its_own_layers(clinic, lesion, layers):
+@pytest.mark.parametrize(
+    ("lesion", "layers"), [(IRF, range(1, 7)), (SRF, [9]), (SHRM, [9]), (PED, [10]), (DRUSEN, [10])]
+)
+def test_each_lesion_lies_in_its_own_layers(clinic, lesion, layers):
     assert set(clinic.layers[clinic.lesions == lesion].unique().tolist()) <= set(layers)
+
+
+def test_a_lift_of_the_rpe_is_a_ped_from_350_micrometres():
+    lesions = simulate_volume(seed=0, disease="dry-amd", shape=(600, 496, 5), spacing=(0.01, 0.0039, 0.2)).lesions
+    ped, drusen = (run_lengths((lesions.as_tensor()[0] == label).any(1).T) for label in (PED, DRUSEN))
+    assert ped[ped > 0].min() >= 35 > drusen.max() > 0
+
+
+def test_a_hole_through_the_retina_has_lifted_edges_and_no_srf(monkeypatch):
+    monkeypatch.setattr(bscans, "CLINIC", (Disease(hole=1),))
+    eyes = simulate_bscans(12, size=(256, 320), seed=0)
+    neural, lifted = eyes.surfaces[:, 8] - eyes.surfaces[:, 0], eyes.surfaces[:, 9] - eyes.surfaces[:, 8]
+    assert ((neural.amin(1) < 0.5) & (lifted.amax(1) > 15)).sum() >= 4
+    assert not (eyes.lesions == SRF).any()
 
 
 @pytest.mark.parametrize("lesion", [IRF, SRF])
