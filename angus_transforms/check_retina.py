@@ -15,8 +15,8 @@ from angus_transforms.upright import UPSIDE_DOWN_BELOW, uprightness
 JUDGED_BSCANS = 9
 # Crops and thumbnails show too little of a retina's traits to be held to all of them.
 SMALL_SIDE, MAX_DOUBT_WHEN_SMALL = 160, 3
-# One large lesion can fill a 3 mm scan.
-NARROW_SIDE, MAX_DOUBT_WHEN_NARROW = 320, 2
+# One large lesion can fill a 3 mm scan, and the retina fills a picture that was cropped to its rows.
+NARROW_SIDE, SHALLOW_SIDE, CROPPED_ASPECT, MAX_DOUBT_WHEN_FILLED = 320, 400, 1.4, 2
 BLANK_QUALITY = 0.15
 SWAPPED = "its axes seem swapped; expected (lateral, axial, B-scan), with the layers running from left to right"
 
@@ -77,7 +77,8 @@ def _a_third_are_upright_retinas(bscans: torch.Tensor, limit: float) -> bool:
 def _max_doubt(lateral: int, axial: int) -> float:
     if min(lateral, axial) < SMALL_SIDE:
         return MAX_DOUBT_WHEN_SMALL
-    return MAX_DOUBT_WHEN_NARROW if lateral < min(NARROW_SIDE, axial) else 1
+    filled = lateral < min(NARROW_SIDE, axial) or axial < min(SHALLOW_SIDE, lateral / CROPPED_ASPECT)
+    return MAX_DOUBT_WHEN_FILLED if filled else 1
 
 
 def _doubt(bscans: torch.Tensor) -> float:

@@ -12,6 +12,7 @@ from monai.utils import TraceKeys, ensure_tuple_rep
 from angus_transforms._arguments import positive_pair
 from angus_transforms._bscans import as_batch, as_sample
 from angus_transforms.resize import Size, checked_mode, resize_bscans
+from angus_transforms.scale import estimated_size
 
 MODEL_SPACING_MM = (0.0117, 0.0039)
 PLAUSIBLE_SPACING_MM = ((0.001, 0.1), (0.0005, 0.05))
@@ -22,8 +23,8 @@ class ResampleBScans(InvertibleTransform):
     """Resample each B-scan to a lateral and axial spacing: `new size = round(size * own spacing / spacing)`.
 
     An axis within 8% of the target is left alone. The affine follows, and the B-scan axis is never touched. Where the
-    affine holds no spacing that an OCT could have, the size is estimated from the usual fields of view: more than 800
-    columns become 768, more than 600 rows 512, and a thumbnail with both sides under 400 becomes 512 x 496.
+    affine holds no spacing that an OCT could have, the size is estimated from the retina's thickness and the usual
+    fields of view. Labels show no retina: call with their image's `size`, or use `ResampleBScansd`.
 
     Args:
         spacing: lateral and axial, in mm.
@@ -40,11 +41,9 @@ class ResampleBScans(InvertibleTransform):
         self.spacing = positive_pair("spacing", spacing)
         self.mode = checked_mode(mode)
 
-    def __call__(self, data: NdarrayOrTensor) -> torch.Tensor:
-        batch = as_batch(data)
-        affine = data.affine if isinstance(data, MetaTensor) else torch.eye(4, dtype=torch.float64)
-        old = (batch.shape[-2], batch.shape[-1])
-        new = self._size(old, affine[:-1, :2].norm(dim=0).tolist())
+    def __call__(self, data: NdarrayOrTensor, size: Size | None = None) -> torch.Tensor:
+        batch, affine = as_batch(data), _affine_of(data)
+        old, new = (batch.shape[-2], batch.shape[-1]), size or self.size_for(data)
         result = as_sample(resize_bscans(batch, new, self.mode), data)
         record = {"mode": self.mode, "affine": affine, "new_size": new}
         return self.push_transform(result, affine=_new_to_old_index(old, new), orig_size=old, extra_info=record)
@@ -55,10 +54,13 @@ class ResampleBScans(InvertibleTransform):
         self.pop_transform(result)
         return result
 
-    def _size(self, size: Size, spacing: list[float]) -> Size:
-        new = list(_estimated_size(size))
-        for axis, (finest, coarsest) in enumerate(PLAUSIBLE_SPACING_MM):
-            if finest <= spacing[axis] <= coarsest:
+    def size_for(self, data: NdarrayOrTensor) -> Size:
+        size, spacing = (data.shape[1], data.shape[2]), _affine_of(data)[:-1, :2].norm(dim=0).tolist()
+        known = [finest <= mm <= coarsest for mm, (finest, coarsest) in zip(spacing, PLAUSIBLE_SPACING_MM, strict=True)]
+        judged = as_batch(data) if self.mode == "bilinear" and not known[1] else None
+        new = list(estimated_size(size, self.spacing[1], judged))
+        for axis in range(2):
+            if known[axis]:
                 zoom = spacing[axis] / self.spacing[axis]
                 new[axis] = size[axis] if abs(zoom - 1) <= TOLERANCE else max(1, round(size[axis] * zoom))
         return new[0], new[1]
@@ -75,11 +77,8 @@ def restore_grid(data: MetaTensor, record: Mapping[str, Any], mode: str) -> Meta
     return result
 
 
-def _estimated_size(size: Size) -> Size:
-    columns, rows = size
-    if max(size) < 400:
-        return 512, 496
-    return 768 if columns > 800 else columns, 512 if rows > 600 else rows
+def _affine_of(data: NdarrayOrTensor) -> torch.Tensor:
+    return data.affine if isinstance(data, MetaTensor) else torch.eye(4, dtype=torch.float64)
 
 
 def _new_to_old_index(old: Size, new: Size) -> torch.Tensor:
@@ -90,7 +89,7 @@ def _new_to_old_index(old: Size, new: Size) -> torch.Tensor:
 
 
 class ResampleBScansd(MapTransform, InvertibleTransform):
-    """Dictionary form of `ResampleBScans`. `mode` is one for all keys, or one for each."""
+    """Dictionary form of `ResampleBScans`. `mode` is one for all keys, or one for each. The first key sets the size."""
 
     def __init__(
         self,
@@ -105,7 +104,13 @@ class ResampleBScansd(MapTransform, InvertibleTransform):
         self.resamplers = {key: ResampleBScans(spacing=spacing, mode=mode) for key, mode in modes}
 
     def __call__(self, data: Mapping[Hashable, Any]) -> dict[Hashable, Any]:
-        return {**data, **{key: self.resamplers[key](data[key]) for key in self.key_iterator(data)}}
+        resampled, sizes = dict(data), {}
+        for key in self.key_iterator(data):
+            old = tuple(data[key].shape[1:3])
+            if old not in sizes:
+                sizes[old] = self.resamplers[key].size_for(data[key])
+            resampled[key] = self.resamplers[key](data[key], sizes[old])
+        return resampled
 
     def inverse(self, data: Mapping[Hashable, Any]) -> dict[Hashable, Any]:
         return {**data, **{key: self.resamplers[key].inverse(data[key]) for key in self.key_iterator(data)}}

@@ -82,6 +82,7 @@ def test_a_tensor_without_a_channel_is_refused():
 
 def test_every_real_scan_passes_in_either_polarity(real_data):
     folders = ["duke-dme/images", "hassan/images", "kermany", "kermany-unverified", "nr206/images", "unam"]
+    folders += ["kermany-lesions/images", "octid"]
     for path in (path for folder in folders for path in (real_data / folder).rglob("*.*")):
         scan = np.array(Image.open(path).convert("L")).T[None]
         assert accepts(scan), path

@@ -5,8 +5,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from monai.data import MetaTensor, decollate_batch, list_data_collate
 from monai.transforms import Compose, Invertd
+from torch.nn import functional as F
 
-from angus_transforms import ResampleBScans, ResampleBScansd, ResampleLike, ResampleLiked, RescaleBScansd
+from angus_oct import simulate_volume
+from angus_transforms import (
+    ResampleBScans,
+    ResampleBScansd,
+    ResampleLike,
+    ResampleLiked,
+    RescaleBScansd,
+    rescale_bscans,
+)
 
 CIRRUS = (0.0117, 0.00195)
 
@@ -30,6 +39,28 @@ def scan(pixels, spacing):
 )
 def test_the_size_follows_the_spacing_or_is_estimated(size, spacing, expected):
     assert ResampleBScans()(scan(torch.zeros(1, *size, 2), spacing)).shape == (1, *expected, 2)
+
+
+@pytest.fixture(scope="module")
+def eye():
+    return rescale_bscans(simulate_volume(seed=1, disease="dme", shape=(512, 496, 1)).scan.permute(3, 0, 1, 2))
+
+
+@pytest.mark.parametrize("size", [(512, 168), (420, 300), (512, 1240)])
+def test_a_resized_frame_gets_its_usual_depth_back(eye, size):
+    assert ResampleBScans()(F.interpolate(eye, size, mode="bilinear", antialias=True)[0]).shape[2] in (496, 512)
+
+
+@pytest.mark.parametrize("rows", [(-150, -130), (-120, -100), (0, 530)])
+def test_a_crop_or_a_deep_frame_keeps_its_rows(eye, rows):
+    picture = F.pad(eye[0], rows)
+    assert ResampleBScans()(picture).shape == picture.shape
+
+
+def test_a_resized_crop_is_scaled_by_its_retina_and_its_labels_follow(eye):
+    crop = F.interpolate(eye[..., 150:-130], scale_factor=(1.0, 4.0))[0]
+    item = ResampleBScansd(["image", "label"], mode=["bilinear", "nearest"])({"image": crop, "label": crop > 2})
+    assert 0.7 < item["image"].shape[2] / 216 < 1.5 and item["label"].shape == item["image"].shape
 
 
 @pytest.mark.parametrize("spacing", [(0.005, 0.002), (0.03, 0.007)])
