@@ -1,5 +1,6 @@
 """MONAI transforms for retinal OCT, on (channel, lateral, axial[, B-scan]) with the vitreous at axial index 0."""
 
+from angus_transforms.anatomy import FitLesionsToLayers, FitLesionsToLayersd
 from angus_transforms.augment import RandOCTAugment, RandOCTAugmentd
 from angus_transforms.augment_batch import RandOCTAugmentBatch
 from angus_transforms.check_retina import CheckRetina, CheckRetinad, NotARetinaError
@@ -14,6 +15,7 @@ from angus_transforms.resample import ResampleBScans, ResampleBScansd
 from angus_transforms.resample_like import ResampleLike, ResampleLiked
 from angus_transforms.rescale import RescaleBScans, RescaleBScansd, rescale_bscans
 from angus_transforms.small_components import RemoveSmallComponents, RemoveSmallComponentsd, remove_small_components
+from angus_transforms.tidy import TidyLesions, TidyLesionsd
 
 __all__ = [
     "CheckRetina",
@@ -22,6 +24,8 @@ __all__ = [
     "Closed",
     "DropAnomaly",
     "DropAnomalyd",
+    "FitLesionsToLayers",
+    "FitLesionsToLayersd",
     "Flatten",
     "Flattend",
     "MajorityRayCast",
@@ -42,6 +46,8 @@ __all__ = [
     "ResampleLiked",
     "RescaleBScans",
     "RescaleBScansd",
+    "TidyLesions",
+    "TidyLesionsd",
     "close_mask",
     "majority_ray_cast",
     "merge_anomaly",
