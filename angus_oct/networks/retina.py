@@ -14,8 +14,10 @@ BLANK_MARGIN = 4  # columns
 class RetinaFinder(ResidualUNet):
     """Classifies pixels as above the inner limiting membrane (0), retina (1) or below Bruch's membrane (2)."""
 
-    def __init__(self, *, channels: Sequence[int] = (16, 16, 32, 48, 64), stride: Sequence[int] = (4, 2)) -> None:
-        super().__init__(out_channels=3, channels=channels, stride=stride)
+    def __init__(
+        self, *, channels: Sequence[int] = (16, 16, 32, 48, 64), stride: Sequence[int] = (4, 2), out_channels: int = 3
+    ) -> None:
+        super().__init__(out_channels=out_channels, channels=channels, stride=stride)
 
     @torch.jit.unused
     def bounds(self, bscans: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -25,17 +27,21 @@ class RetinaFinder(ResidualUNet):
         or the choroid does not move it.
         """
         probabilities = self(bscans).softmax(1)
-        top = _best_cut(probabilities[:, 0])
-        bottom = torch.maximum(top, _best_cut(1 - probabilities[:, 2]))
-        # Registration leaves blank columns at the sides, where any edge would be made up.
-        brightness = bscans.float().mean(-1)
-        blank = (brightness <= BLANK_BRIGHTNESS * brightness.mean(-1, keepdim=True)).float()
-        blank = F.max_pool1d(blank, 2 * BLANK_MARGIN + 1, 1, BLANK_MARGIN)[:, 0] > 0
-        return top, torch.where(blank, top, bottom)
+        top = best_cut(probabilities[:, 0])
+        bottom = torch.maximum(top, best_cut(1 - probabilities[:, 2]))
+        return top, torch.where(blank_columns(bscans), top, bottom)
 
 
-def _best_cut(above: torch.Tensor) -> torch.Tensor:
-    gain, row = (above - 0.5).cumsum(-1).max(-1)
+def blank_columns(bscans: torch.Tensor) -> torch.Tensor:
+    """The (batch, lateral) columns that registration left blank at the sides, where any edge would be made up."""
+    brightness = bscans.float().mean(-1)
+    blank = (brightness <= BLANK_BRIGHTNESS * brightness.mean(-1, keepdim=True)).float()
+    return F.max_pool1d(blank, 2 * BLANK_MARGIN + 1, 1, BLANK_MARGIN)[:, 0] > 0
+
+
+def best_cut(above: torch.Tensor, level: float = 0.5) -> torch.Tensor:
+    """The row that best parts each column into probabilities over `level` above it, and under `level` below it."""
+    gain, row = (above - level).cumsum(-1).max(-1)
     return torch.where(gain > 0, row + 1, 0).float()
 
 
