@@ -17,11 +17,12 @@ FUNDUS_VECTORS: dict[Direction, tuple[int, int]] = {"L": (1, 0), "R": (-1, 0), "
 
 @dataclass(frozen=True, kw_only=True)
 class Layout:
-    """How B-scans lie. `order` lists their indices; `distance` is the usual one, in the coordinates' unit."""
+    """How B-scans lie. `order` lists their indices; `distance` is the usual one, and `length` a B-scan's."""
 
     order: list[int]
     pattern: Pattern | None = None
     distance: float | None = None
+    length: float | None = None
     steps: tuple[float, ...] | None = None
     lateral_direction: Direction | None = None
     bscan_direction: Direction | None = None
@@ -32,9 +33,12 @@ class Layout:
             info, pattern=self.pattern, lateral_direction=self.lateral_direction, bscan_direction=self.bscan_direction
         ).warn(*self.warnings)
 
+    def distance_in_columns(self, columns: int) -> float | None:
+        return self.distance / self.length * columns if self.distance and self.length else None
 
-def lay_out(starts: np.ndarray, ends: np.ndarray) -> Layout:
-    """The layout of straight B-scans, given their (B-scan, 2) start and end points."""
+
+def lay_out(starts: np.ndarray, ends: np.ndarray, *, rounding: float = 0) -> Layout:
+    """The layout of straight B-scans, given their (B-scan, 2) start and end points in multiples of `rounding`."""
     order = list(range(len(starts)))
     lengths = np.linalg.norm(ends - starts, axis=1, keepdims=True)
     if not (lengths > 0).all():
@@ -48,15 +52,17 @@ def lay_out(starts: np.ndarray, ends: np.ndarray) -> Layout:
     mean = along.mean(axis=0) / np.linalg.norm(along.mean(axis=0))
     across = np.array([mean[1], -mean[0]])
     offsets = (starts + ends) / 2 @ across
-    if (np.diff(offsets) < 0).all():  # a file's own order is kept wherever it is one
+    if (np.diff(offsets) <= 0).all():  # a file's own order is kept wherever it is one
         across, offsets = -across, -offsets
-    layout = stack(offsets)
+    even = np.linspace(offsets[0], offsets[-1], len(offsets))
+    layout = stack(even if np.abs(offsets - even).max() < rounding else offsets)
     if layout.pattern != "raster":
         return layout
     tilt = _degrees(np.abs(mean).max())
     tilted = f"The raster is rotated by {tilt:.0f}° against the fundus picture, and its sectors with it."
     return replace(
         layout,
+        length=float(lengths.mean()),
         lateral_direction=_direction(mean),
         bscan_direction=_direction(across),
         warnings=(tilted,) if PARALLEL_DEGREES < tilt <= MAX_TILT_DEGREES else (),

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from angus_oct.errors import InputError
+from angus_oct.io.fundus import Fundus
 from angus_oct.io.scan import ScanInfo
 from angus_oct.io.view import Shape, View
 
@@ -25,7 +26,8 @@ class Header:
         steps: where each B-scan lies, in units of the spacing between B-scans. `None` means 0, 1, 2, ...
         view: how the scan lies in that array, where the file itself leaves no doubt. Only `steps` and the directions
             already speak of the turned scan.
-        derived: whether the lateral and B-scan spacing are computed from a model of the eye, and yield to given ones.
+        distance_in_columns: the distance between B-scans in lateral pixels, where the file places them without a scale.
+        fundus: gives the fundus picture and the B-scans' places on it.
         classes: the label of each class by name, if the file is a label map that names them.
     """
 
@@ -34,7 +36,8 @@ class Header:
     decode: Callable[[], np.ndarray]
     steps: tuple[float, ...] | None = None
     view: View | None = None
-    derived: bool = False
+    distance_in_columns: float | None = None
+    fundus: Callable[[], Fundus | None] = lambda: None
     classes: Mapping[str, int] | None = None
 
     def __post_init__(self) -> None:
@@ -42,12 +45,13 @@ class Header:
 
     def through(self, view: View) -> Self:
         """The header of the scan that the view takes from this array."""
-        if view.is_plain:
+        if view.is_plain and self.view is None:
             return self
         lateral, axial, between = (self.info.spacing_mm[axis] for axis in view.axes)
-        info = replace(self.info, spacing_mm=(lateral, axial, between), view=view)
+        info = replace(self.info, spacing_mm=(lateral, axial, between), view=None if view.is_plain else view)
         steps = self.steps
-        if view.axes != (self.view.axes if self.view else (0, 1, 2)):  # the file spoke of other axes than these
+        claimed = self.view or View(stored_shape=self.shape)
+        if view.axes != claimed.axes or (claimed.upside_down and not view.upside_down):  # the file spoke of other axes
             info = replace(info, lateral_direction=None, bscan_direction=None)
             steps = steps if view.axes[2] == 2 else None
         return replace(

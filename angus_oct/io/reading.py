@@ -6,18 +6,21 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 from monai.data import MetaTensor
 
 from angus_oct.errors import InputError
 from angus_oct.io.folders import only_scan
 from angus_oct.io.formats import READERS, format_of
+from angus_oct.io.fundus import Fundus
 from angus_oct.io.given import settle_given
 from angus_oct.io.header import Header
 from angus_oct.io.identity import protected_key
+from angus_oct.io.intensity import display_greys
 from angus_oct.io.paths import PathLike, suffix_of
 from angus_oct.io.source import ScanSource
 from angus_oct.io.view import View
+
+UNEXPECTED = (AttributeError, ImportError, KeyError, NotImplementedError, TypeError, UnicodeError)
 
 
 def read_scan(
@@ -41,15 +44,24 @@ def read_scan(
     source = source if isinstance(source, ScanSource) else only_scan(Path(source))
     header = read_header(source)
     with naming_the_file(source.path):
-        stored = header.decode()
-        if stored.dtype != np.uint8:
-            stored = np.nan_to_num(stored.astype(np.float32, copy=False), copy=False, posinf=0, neginf=0)
+        stored, warnings = display_greys(header.decode())
+        header = replace(header, info=header.info.warn(*warnings))
         view = header.view or View(stored_shape=header.shape)
         info = settle_given(
             header.through(view), source, override, spacing=spacing, laterality=laterality, directions=directions
         )
         pixels = view.take(stored)
     return replace(info, name=source.name, source=str(source.path)).attach(pixels.T[None])
+
+
+def read_fundus(source: ScanSource | PathLike) -> Fundus | None:
+    """The scan's fundus picture and where its B-scans lie, if the file tells. No B-scan is decoded."""
+    try:
+        source = source if isinstance(source, ScanSource) else only_scan(Path(source))
+        with naming_the_file(source.path):
+            return read_header(source).fundus()
+    except InputError:
+        return None
 
 
 def read_header(source: ScanSource) -> Header:
@@ -80,4 +92,7 @@ def naming_the_file(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: there is no permission to read it") from error
     except Exception as error:  # the decoders share no base class, and meet a damaged file in every possible way
         cause = str(error).strip().splitlines() or [type(error).__name__]
-        raise InputError(f"{path}: it cannot be read and may be damaged or cut short ({cause[-1]})") from error
+        fault = (
+            "a field is missing or not supported" if isinstance(error, UNEXPECTED) else "it may be damaged or cut short"
+        )
+        raise InputError(f"{path}: it cannot be read: {fault} ({cause[-1]})") from error

@@ -42,11 +42,14 @@ def settle_spacing(header: Header, given: Sequence[float | None] | None, *, over
     if given is not None:
         wanted = _checked(given, extents)
         for index, (axis, own, mm) in enumerate(zip(AXES, spacing, wanted, strict=False)):
-            if mm and (not own or override or (header.derived and axis.name != "axial")):
+            if mm and (not own or override):
                 spacing[index] = mm
-            if mm and own and not same_spacing(own, mm) and not (header.derived and axis.name != "axial"):
+            if mm and own and not same_spacing(own, mm):
                 conflict = f"--spacing gives {mm:g} mm for the {axis.name} axis, but the file says {own:g} mm"
                 info = overrule(info, "spacing_mm", conflict, override=override)
+        is_open = wanted[2:] == [None] and (not spacing[2] or "spacing_mm" in info.overridden)
+        if is_open and header.distance_in_columns and spacing[0]:
+            spacing[2] = header.distance_in_columns * spacing[0]
 
     if None in spacing:
         missing = ", ".join(axis.name for axis, mm in zip(AXES, spacing, strict=False) if mm is None)

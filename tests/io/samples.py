@@ -108,12 +108,13 @@ def _xml_image(kind, eye, name, place):
     )
 
 
-def save_vol(path, intensities, lines, *, pattern=3):
+def save_vol(path, intensities, lines, *, pattern=3, identifier=b"77", ticks=MARCH_2024):
     count, rows, columns = intensities.shape
     header_size = 256 + 2 * 4 * columns
     sizes = (columns, count, rows, 0.0117, 0.125, 0.0039, 8, 8, 0.01, 0.01, 30, 0.0)
-    header = struct.pack("<12s3i3d2i2did4sQii", b"HSF-OCT-103", *sizes, b"OS", MARCH_2024, pattern, header_size)
-    content = header.ljust(2048, b"\0") + bytes(64)
+    fields = (b"OS", ticks, pattern, header_size, identifier)
+    content = struct.pack("<12s3i3d2i2did4sQii36x24s", b"HSF-OCT-103", *sizes, *fields).ljust(2048, b"\0")
+    content += bytes(range(64))
     for bscan, line in zip(intensities, lines, strict=True):
         content += struct.pack("<12si4d2i", b"HSF-BS-103", header_size, *line, 2, 256).ljust(header_size, b"\0")
         content += bscan.tobytes()
@@ -121,39 +122,58 @@ def save_vol(path, intensities, lines, *, pattern=3):
     return path
 
 
-def save_e2e(path, *series):
-    """Each series is (eye, B-scans as the format's 16-bit floats, lines in degrees)."""
-    entries = [((1, -1, -1, -1), 9, struct.pack("<31s66sI1s25s", b"Jo", b"Doe", 0, b"F", b"77"))]
+def e2e_records(*series, surname=b"Doe"):
+    """Each series is (eye, B-scans as the format's 16-bit floats, lines in degrees). A record is (ids, kind, data)."""
+    records = [((1, -1, -1, -1), 9, struct.pack("<31s66sI1s25s4x", b"Jo", surname, 0, b"F", b"77"))]
     for number, (eye, codes, lines) in enumerate(series, 1):
-        entries.append(((1, 1, number, -1), 11, (bytes(14) + eye.encode()).ljust(27, b"\0")))
+        records.append(((1, 1, number, -1), 11, (bytes(14) + eye.encode()).ljust(27, b"\0")))
         for index, (bscan, line) in enumerate(zip(codes, lines, strict=True)):
             ids = (1, 1, number, 2 * index)
             meta = struct.pack("<4x2I4f8xf20x4I12xQ", 32, 48, *line, 0.0039, 48, len(codes), index, 3, MARCH_2024)
             image = struct.pack("<5I", bscan.nbytes, 35652097, bscan.size, 32, 48) + bscan.tobytes()
-            entries += [(ids, 10004, meta.ljust(428, b"\0")), (ids, 1073741824, image)]
+            records += [(ids, 10004, meta.ljust(428, b"\0")), (ids, 1 << 30, image)]
+    return records
+
+
+def pack_e2e(records):
+    """A record without data points beyond the file."""
     directory, containers = b"", b""
-    for ids, kind, data in entries:
-        start = 36 + 2 * 52 + 44 * len(entries) + len(containers)
-        directory += struct.pack("<3I4x4i4xI4x", 0, start, len(data), *ids, kind)
-        containers += struct.pack("<12s12xI4x4i4xI4x", b"MDbData", len(data), *ids, kind) + data
-    chunk = struct.pack("<12s24xI12x", b"MDbDir", len(entries))
-    path.write_bytes(struct.pack("<12s24x12s40x", b"CMDb", b"MDbMDir") + chunk + directory + containers)
+    for index, (ids, kind, data) in enumerate(records):
+        start = 140 + 44 * len(records) + len(containers) if data else 10**8
+        directory += struct.pack("<3I4x4iH2xI4x", 140 + 44 * index, start, len(data), *ids, 1, kind)
+        containers += struct.pack("<12s8x2I4x4iH2xI4x", b"MDbData", start, len(data), *ids, 1, kind) + data
+    heads = b"".join(struct.pack("<12s24x2I8x", name, len(records), 88) for name in (b"MDbMDir", b"MDbDir"))
+    return struct.pack("<12s24x", b"CMDb") + heads + directory + containers
+
+
+def save_e2e(path, *series):
+    path.write_bytes(pack_e2e(e2e_records(*series)))
     return path
 
 
-def save_fda(path, pixels, *, mode=2):
+def topcon_pictures(pixels, mode=2):
     pictures = struct.pack("<B6I", mode, 0, 0, 48, 32, len(pixels), 0)
     for bscan in pixels:
         encoded = io.BytesIO()
         Image.fromarray(bscan).save(encoded, "JPEG2000", no_jp2=True)
         pictures += struct.pack("<I", encoded.tell()) + encoded.getvalue()
+    return pictures
+
+
+def save_fda(path, pixels, *, mode=2, fixation=2, holder="IMG_JPEG", **other_chunks):
+    """Other chunks are added, replace those of their name, or, if `None`, remove them."""
+    raw = struct.pack("<B4IBI", mode, 48, 32, 16, len(pixels), 0, pixels.nbytes) + pixels.tobytes()
     chunks = {
-        b"@HW_INFO_03": b"Maestro".ljust(100, b"\0"),
-        b"@PATIENT_INFO_02": struct.pack("32s32s32s", b"77", b"Jo", b"Doe"),
-        b"@CAPTURE_INFO_02": struct.pack("<BBI100s6H", 1, mode, 0, b"", 2024, 3, 5, 9, 30, 15),
-        b"@PARAM_SCAN_04": struct.pack("<3I5d2B", 0, 0, 0, 48 * 0.0117, len(pixels) * 0.125, 3.9, 0, 0, 0, 0),
-        b"@IMG_JPEG": pictures,
-    }
-    body = b"".join(bytes([len(name)]) + name + struct.pack("<I", len(data)) + data for name, data in chunks.items())
+        "HW_INFO_03": b"Maestro".ljust(100, b"\0"),
+        "PATIENT_INFO_02": struct.pack("32s32s32s8xB510x", b"77", b"Jo", b"Doe", 1),
+        "CAPTURE_INFO_02": struct.pack("<BBI100s6H", 1, 0, 0, b"", 2024, 3, 5, 9, 30, 15),
+        "PARAM_SCAN_04": struct.pack("<3xB8x5d2x", fixation, 48 * 0.0117, len(pixels) * 0.125, 3.9, 0, 0),
+        holder: topcon_pictures(pixels, mode) if holder == "IMG_JPEG" else raw,
+    } | other_chunks
+    body = b"".join(topcon_chunk(name, data) for name, data in chunks.items() if data is not None)
     path.write_bytes(b"FOCTFDA" + bytes(8) + body + b"\0")
     return path
+
+
+def topcon_chunk(name, data):
+    return bytes([1 + len(name)]) + f"@{name}".encode() + struct.pack("<I", len(data)) + data

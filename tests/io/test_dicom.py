@@ -1,17 +1,19 @@
 import copy
 import shutil
+import struct
 import subprocess
 from dataclasses import replace
 
 import numpy as np
 import pydicom
 import pytest
+import SimpleITK
 from pydicom import Dataset, uid
 from pydicom.encaps import encapsulate, generate_frames
 
 from angus_oct import InputError
 from angus_oct.datasets.discovery import find_scans
-from angus_oct.io import ScanInfo, read_dicom_frames, read_scan, write_scan
+from angus_oct.io import ScanInfo, read_dicom_frames, read_scan, write_scan, write_volume
 from tests.io.samples import INFO, SPACING, as_scan, bscans, pixels_of
 
 
@@ -166,7 +168,7 @@ def test_axes_that_are_not_the_patients_give_distances_but_no_directions(dataset
 
 def test_locations_on_the_localizer_give_the_directions(dataset, reread):
     for index, frame in enumerate(without_positions(dataset).PerFrameFunctionalGroupsSequence):
-        locate(frame, [100 + 10 * index, 50, 100 + 10 * index, 600])
+        locate(frame, [100 + 125 * index, 50, 100 + 125 * index, 611.6])
     info = ScanInfo.of(reread(dataset))
     assert (info.spacing_mm, info.lateral_direction, info.bscan_direction) == (SPACING, "L", "I")
 
@@ -228,3 +230,147 @@ def test_a_huge_dicom_is_refused_from_its_header(dataset, reread, side, frames):
     dataset.Rows, dataset.Columns, dataset.NumberOfFrames = side, side, frames
     with pytest.raises(InputError, match="past the limit"):
         reread(dataset)
+
+
+def as_cirrus(dataset, *, count=128, gap=4.0, length=512.0):
+    """AI-READI's: no positions, and the lateral pixel size as the thickness."""
+    dataset = without_positions(dataset)
+    dataset.PerFrameFunctionalGroupsSequence = [Dataset() for _ in range(count)]
+    dataset.PixelData, dataset.NumberOfFrames = bscans(count).tobytes(), count
+    del measures(dataset).SpacingBetweenSlices
+    measures(dataset).PixelSpacing, measures(dataset).SliceThickness = [0.002, 0.125], 0.125
+    for index, frame in enumerate(dataset.PerFrameFunctionalGroupsSequence if gap else []):
+        locate(frame, [round(20 + gap * index), 50, round(20 + gap * index), 50 + length])
+    return dataset
+
+
+@pytest.mark.parametrize(("gap", "length"), [(4, 512), (2.6, 333), (0.8, 102)])
+def test_the_localizer_outweighs_the_thickness_also_in_whole_pixels(dataset, reread, gap, length):
+    info = ScanInfo.of(reread(as_cirrus(dataset, gap=gap, length=length)))
+    assert info.spacing_mm[2] == pytest.approx(6 / 128, rel=0.01)
+    assert (info.bscan_direction, info.warnings) == ("I", ())
+
+
+@pytest.mark.parametrize("located", [{"gap": 0}, {"gap": 1, "length": 47}], ids=["no localizer", "a projection"])
+@pytest.mark.parametrize(("count", "between"), [(12, None), (48, 0.125)])
+def test_a_pixels_width_is_the_distance_only_of_a_square_field(dataset, reread, located, count, between):
+    assert ScanInfo.of(reread(as_cirrus(dataset, count=count, **located))).spacing_mm[2] == between
+
+
+def test_the_localizer_outweighs_positions_and_says_so(dataset, reread):
+    for index, frame in enumerate(dataset.PerFrameFunctionalGroupsSequence):
+        locate(frame, [100 + 50 * index, 50, 100 + 50 * index, 611.6])
+    info = ScanInfo.of(reread(dataset))
+    assert (info.spacing_mm[2], info.bscan_direction) == (pytest.approx(0.05), "I")
+    assert "0.125 mm is not used" in info.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("maker", "stated", "known"),
+    [
+        ("Heidelberg Engineering", (0.01, 0.0039, 0.05), (None, 0.0039, None)),
+        ("Heidelberg Engineering", (0.0117, 0.0039, 0.05), (0.0117, 0.0039, None)),
+        ("", (0.01, 0.0039, 0.05), (None, 0.0039, None)),
+        ("Zeiss", (0.002, 0.002, 0.004), (None, None, None)),
+        ("Bioptigen", (0.02, 0.02, 0.2), (None, None, None)),
+        ("Optovue", (0.013, 0.012, 0.02), (None, None, None)),
+        ("Topcon", (0.0117, 0.0026, 0.0625), (0.0117, 0.0026, 0.0625)),
+    ],
+)
+def test_a_converters_stand_ins_are_unknown(tmp_path, oct_converter, maker, stated, known):
+    dicom = oct_converter("dicom.dicom")
+    meta = oct_converter("dicom.img_meta").img_dicom_metadata(oct_converter("image_types").OCTVolumeWithMetaData([]))
+    meta.manufacturer_info.manufacturer = maker
+    meta.image_geometry.pixel_spacing, meta.image_geometry.slice_thickness = list(stated[1::-1]), stated[2]
+    path = dicom.write_opt_dicom(meta, list(bscans()), tmp_path / "s.dcm")
+    info = ScanInfo.of(read_scan(path))
+    assert (info.spacing_mm, info.lateral_direction, info.bscan_direction) == (pytest.approx(known), None, None)
+    given = [mm or true for mm, true in zip(known, SPACING, strict=True)]
+    info = ScanInfo.of(read_scan(path, spacing=given, directions="LI"))
+    assert (list(info.spacing_mm), info.bscan_direction, info.overridden) == (pytest.approx(given), "I", ())
+
+
+@pytest.mark.parametrize("directions", ["LS", "LI", "RS", "IR", "SR"])
+@pytest.mark.parametrize("given", [{}, {"spacing": (0.02, 0.005, 0.2), "directions": "SL", "override": True}])
+def test_results_lie_on_their_dicom_in_itk(tmp_path, directions, given):
+    info = replace(INFO, lateral_direction=directions[0], bscan_direction=directions[1])
+    write_scan(tmp_path / "s.dcm", as_scan(bscans(), info))
+    dataset = pydicom.dcmread(tmp_path / "s.dcm")
+    for frame in dataset.PerFrameFunctionalGroupsSequence:
+        plane = frame.PlanePositionSequence[0]
+        plane.ImagePositionPatient = np.add(plane.ImagePositionPatient, [3, -2, 1]).tolist()
+    dataset.save_as(tmp_path / "s.dcm")
+    scan = read_scan(tmp_path / "s.dcm", **given)
+    write_volume(tmp_path / "labels.nii.gz", scan, ScanInfo.of(scan))
+    source, result = (SimpleITK.ReadImage(tmp_path / name) for name in ("s.dcm", "labels.nii.gz"))
+    placed = SimpleITK.Resample(result, source, interpolator=SimpleITK.sitkNearestNeighbor)
+    assert np.array_equal(SimpleITK.GetArrayFromImage(placed), bscans())
+    assert ScanInfo.of(read_scan(tmp_path / "labels.nii.gz")).spacing_mm == ScanInfo.of(scan).spacing_mm
+
+
+def test_rows_that_run_towards_the_front_of_the_eye_are_turned(dataset, reread):
+    dataset.SharedFunctionalGroupsSequence[0].PlaneOrientationSequence[0].ImageOrientationPatient = [1, 0, 0, 0, -1, 0]
+    dataset.PixelData = bscans()[:, ::-1].tobytes()
+    scan = reread(dataset)
+    assert np.array_equal(pixels_of(scan), bscans())
+    assert ScanInfo.of(scan).bscan_direction == "S"
+
+
+def jpeg_lossless(picture, bits):
+    """With the first predictor, and a code of five bits for each size of difference."""
+    values = picture.astype(int)
+    before = np.roll(values, 1, axis=1)
+    before[1:, 0], before[0, 0] = values[:-1, 0], 1 << bits - 1
+    stream = ""
+    for step in (values - before).ravel().tolist():
+        size = abs(step).bit_length()
+        stream += f"{size:05b}" + (f"{step if step > 0 else step + (1 << size) - 1:0{size}b}" if size else "")
+    stream += "1" * (-len(stream) % 8)
+    segments = {
+        0xC3: struct.pack(">B2H4B", bits, *values.shape, 1, 1, 0x11, 0),
+        0xC4: bytes([0] * 5 + [17] + [0] * 11 + list(range(17))),
+        0xDA: bytes([1, 1, 0, 1, 0, 0]),
+    }
+    head = b"".join(struct.pack(">BBH", 255, mark, len(part) + 2) + part for mark, part in segments.items())
+    return b"\xff\xd8" + head + int(stream, 2).to_bytes(len(stream) // 8).replace(b"\xff", b"\xff\0") + b"\xff\xd9"
+
+
+@pytest.mark.parametrize("syntax", [uid.JPEGLossless, uid.JPEGLosslessSV1])
+@pytest.mark.parametrize(("bits", "kind"), [(8, "MONOCHROME2"), (8, "MONOCHROME1"), (16, "MONOCHROME2")])
+def test_jpeg_lossless_is_exact_also_without_a_geometry(dataset, reread, syntax, bits, kind):
+    pixels = bscans().astype(int) << (bits - 8) // 2
+    dataset.PixelData = encapsulate([jpeg_lossless(bscan, bits) for bscan in pixels])
+    dataset.BitsAllocated, dataset.BitsStored, dataset.HighBit = bits, bits, bits - 1
+    dataset.file_meta.TransferSyntaxUID, dataset.PhotometricInterpretation = syntax, kind
+    dataset["PixelData"].VR = "OB"
+    assert np.array_equal(pixels_of(reread(without_positions(dataset))), 255 - pixels if "1" in kind else pixels)
+
+
+def test_a_compression_that_is_not_supported_is_named_and_not_called_damage(dataset, reread):
+    dataset.compress(uid.RLELossless)
+    dataset.file_meta.TransferSyntaxUID = uid.MPEG2MPML
+    with pytest.raises(InputError, match=r"MPEG2.* is not supported") as error:
+        reread(dataset)
+    assert "damaged" not in str(error.value).partition("IM0001")[2]
+
+
+@pytest.mark.parametrize("syntax", [None, uid.RLELossless, uid.JPEG2000Lossless, uid.JPEGLSLossless])
+@pytest.mark.parametrize("frames", [None, 3])
+def test_more_frames_than_the_header_counts_are_not_read_in_part(dataset, reread, syntax, frames):
+    if syntax:
+        dataset.compress(syntax)
+    dataset.NumberOfFrames = frames
+    with pytest.raises(InputError, match=r"it holds (more|5 frames)"):
+        reread(dataset)
+
+
+def test_a_part_of_a_concatenation_is_not_the_scan(dataset, reread):
+    dataset.ConcatenationUID, dataset.InConcatenationTotalNumber = uid.generate_uid(), 2
+    with pytest.raises(InputError, match="only 1 of them"):
+        reread(dataset)
+
+
+def test_instances_that_an_anonymiser_gave_one_uid_are_all_read(dataset, tmp_path):
+    for index in range(5):
+        with_frames(dataset, [index]).save_as(tmp_path / f"{index}.dcm")
+    assert np.array_equal(pixels_of(read_scan(tmp_path)), bscans())

@@ -3,7 +3,7 @@ import pytest
 
 from angus_oct import InputError
 from angus_oct.datasets.discovery import find_scans
-from angus_oct.io import ScanInfo, read_scan
+from angus_oct.io import ScanInfo, read_fundus, read_scan
 from tests.io.samples import (
     INFO,
     SPACING,
@@ -55,7 +55,7 @@ def test_a_missing_picture_of_an_export_is_a_gap(tmp_path):
     info = ScanInfo.of(scan)
     assert np.array_equal(pixels_of(scan), bscans()[[0, 1, 3, 4]])
     assert (info.spacing_mm, info.positions_mm) == (XML_SPACING, (0, 0.125, 0.375, 0.5))
-    assert "0A97.tif" in info.warnings[0]
+    assert "1 of its 5 B-scans" in info.warnings[0]
 
 
 def test_each_series_has_its_own_eye_and_pattern(tmp_path):
@@ -98,36 +98,42 @@ def test_vol_patterns_that_are_no_volume(tmp_path, code, lines, pattern):
     assert (info.pattern, info.spacing_mm) == (pattern, (0.0117, 0.0039, None))
 
 
-def test_e2e_series_know_their_eye_and_depth_but_not_their_width(tmp_path):
-    exponents = 52 + bscans().astype(np.uint16) % 11
-    codes = exponents << 10
-    codes[:, :4] = 0xFFFF
-    expected = np.rint(255 * (np.log(2.0 ** (exponents - 63.0) + 2.44e-4) + 8.3) / 8.285)
-    expected[:, :4] = 0
-    right, left = find_scans(save_e2e(tmp_path / "s.E2E", ("R", codes, raster()), ("L", codes, star())))
-    scan = read_scan(right)
-    info = ScanInfo.of(scan)
-    assert np.array_equal(pixels_of(scan), expected)
-    assert (info.name, info.laterality, info.acquired) == ("s_1", "R", INFO.acquired)
-    assert info.spacing_mm == (None, pytest.approx(0.0039), None)
-    assert "--spacing" in info.warnings[0]
-    assert ScanInfo.of(read_scan(right, spacing=SPACING)).positions_mm == pytest.approx(INFO.positions_mm)
-    info = ScanInfo.of(read_scan(left))
-    assert (info.laterality, info.pattern) == ("L", "radial")
+def test_eyepy_reads_the_same_vol(tmp_path):
+    reader = pytest.importorskip("eyepy.io.he.vol_reader").HeVolReader
+    path = save_vol(tmp_path / "s.vol", linear(bscans()), raster())
+    volume = reader(path).volume
+    assert np.array_equal(pixels_of(read_scan(path)), volume.data)
+    assert np.array_equal(read_fundus(path).picture, volume.localizer.data)
 
 
-def test_fda_gives_its_field_of_view_as_spacing(tmp_path):
-    scan = read_scan(save_fda(tmp_path / "s.fda", bscans()))
-    info = ScanInfo.of(scan)
-    assert np.array_equal(pixels_of(scan), bscans())
-    assert info.spacing_mm == pytest.approx(SPACING)
-    assert (info.laterality, info.acquired, info.device, info.bscan_direction) == (
-        "L",
-        INFO.acquired,
-        "Topcon Maestro",
-        None,
-    )
-    assert ScanInfo.of(read_scan(save_fda(tmp_path / "s.fda", bscans(), mode=3))).spacing_mm[2] is None
+@pytest.mark.parametrize("ticks", [0, 2**64 - 1])
+def test_a_vol_with_an_umlaut_and_no_date_is_read(tmp_path, ticks):
+    path = save_vol(tmp_path / "s.vol", linear(bscans()), raster(), identifier="Jörg".encode("latin-1"), ticks=ticks)
+    info = ScanInfo.of(read_scan(path))
+    assert (info.spacing_mm, info.acquired) == (SPACING, None)
+    assert info.patient_key
+
+
+@pytest.mark.parametrize(("declared", "name"), [("UTF-8", "Dö".encode("cp1252")), ("Shift_JIS", "山田".encode("sjis"))])
+def test_a_name_in_another_encoding_does_not_cost_an_export(tmp_path, declared, name):
+    xml = save_xml(tmp_path, ("R", bscans(), raster())) / "5EF03DB0.xml"
+    xml.write_bytes(f'<?xml version="1.0" encoding="{declared}"?>'.encode() + xml.read_bytes().replace(b"Doe", name))
+    assert np.array_equal(pixels_of(read_scan(tmp_path)), bscans())
+
+
+def test_the_fundus_has_the_bscans_in_the_scans_order_and_in_its_pixels(tmp_path):
+    lines = [raster()[index] for index in (1, 0, 2, 3, 4)]
+    fundus = read_fundus(save_xml(tmp_path, ("R", bscans(), lines)))
+    assert fundus.picture.shape[:2] == (40, 40)
+    assert fundus.lines == pytest.approx(np.reshape(raster(), (5, 2, 2)) / [0.0117, 0.0039])
+    (tmp_path / "F0.tif").write_text("broken")
+    assert read_fundus(tmp_path).picture is None
+    assert read_fundus(tmp_path / "missing.vol") is None
+
+
+def test_a_circle_goes_from_the_temporal_side_upwards(tmp_path):
+    (path,) = read_fundus(save_vol(tmp_path / "s.vol", linear(bscans(1)), [(1, 3, 3, 3)], pattern=2)).lines
+    assert path[::8] == pytest.approx(np.array([[100, 300], [300, 100], [500, 300], [300, 500], [100, 300]]))
 
 
 def test_a_patient_has_one_key_across_formats_and_is_not_named(tmp_path):

@@ -12,12 +12,16 @@ import highdicom
 import numpy as np
 import pydicom
 import pytest
+from pydicom.datadict import dictionary_VR
+from pydicom.dataelem import RawDataElement
 from pydicom.sr.codedict import codes
+from pydicom.tag import Tag
 from pydicom.uid import generate_uid
 
 from angus_oct import InputError
 from angus_oct.datasets.discovery import find_scans
 from angus_oct.io import ScanInfo, read_scan, write_scan
+from angus_oct.io.formats.dicom_files import Frame
 from angus_oct.quantify import measure
 from angus_oct.report import write_dicom_results
 from tests.quantify.phantom import CLASSES, Phantom
@@ -81,6 +85,26 @@ def series(dataset):
     return instances[::-1]
 
 
+def turned(dataset):
+    """Upside down, as its header says."""
+    dataset.SharedFunctionalGroupsSequence[0].PlaneOrientationSequence[0].ImageOrientationPatient = [1, 0, 0, 0, -1, 0]
+    dataset.PixelData = dataset.pixel_array[:, ::-1].tobytes()
+    return [dataset]
+
+
+def only_oriented(dataset):
+    shared = dataset.SharedFunctionalGroupsSequence[0]
+    plane = shared.PlaneOrientationSequence
+    without_positions(dataset)
+    shared.PlaneOrientationSequence, plane[0].ImageOrientationPatient = plane, [0.8, 0.6, 0, 0, 0, -1]
+    return [dataset]
+
+
+def without_a_frame_of_reference(dataset):
+    del dataset.FrameOfReferenceUID
+    return [dataset]
+
+
 def one_bscan(dataset):
     return series(dataset)[:1]
 
@@ -119,7 +143,21 @@ def segment(source_folder, output, *, classes=CLASSES, model="model", **options)
     return Results(list(source.files), paths, measurements)
 
 
-@pytest.fixture(scope="module", params=[as_written, shuffled, without_positions, bare, radial, series, one_bscan])
+@pytest.fixture(
+    scope="module",
+    params=[
+        as_written,
+        shuffled,
+        without_positions,
+        bare,
+        radial,
+        series,
+        one_bscan,
+        turned,
+        only_oriented,
+        without_a_frame_of_reference,
+    ],
+)
 def results(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("dicom")
     return segment(save_source(folder / "in", request.param), folder / "out")
@@ -154,7 +192,10 @@ def test_every_frame_reads_back_as_the_labels_of_the_frame_it_names(results):
         seen.add((source.SOPInstanceUID, index, label))
         if "ImageComments" not in segmentation:
             assert segmentation.FrameOfReferenceUID == source.FrameOfReferenceUID
-            assert groups.PlanePositionSequence == source.PerFrameFunctionalGroupsSequence[index].PlanePositionSequence
+        for plane in ("Position", "Orientation"):
+            field = (f"Plane{plane}Sequence", f"Image{plane}Patient")
+            if own := Frame(source, index + 1).get(*field):
+                assert Frame(segmentation, len(seen)).get(*field) == pytest.approx(list(own))
     assert len(seen) == len(CLASSES) * results.measurements["shape"][2]
     assert {item.SegmentLabel: item.SegmentNumber for item in segmentation.SegmentSequence} == CLASSES
     assert segmentation.SegmentationType == "BINARY"
@@ -237,6 +278,24 @@ def test_a_single_class_with_an_awkward_name_is_valid(plain, tmp_path):
     results = segment(plain.sources[0].parent, tmp_path, classes={"Ödem\\<b> " + "very " * 15: 1}, model=None)
     assert [validation_errors(path) for path in results.paths] == [[], [], []]
     assert results.read()[0].SegmentSequence[0].SegmentLabel.startswith("Ödem <b> very")
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("filler", [b"ANONYMIZED", b"0000000000", b"", "Jörg Müß!!".encode("cp1252")])
+def test_an_anonymised_header_gets_its_results(plain, tmp_path, filler):
+    dataset = pydicom.dcmread(plain.sources[0])
+    texts = ("PatientName", "PatientID", "PatientSex", "PatientAge", "PatientWeight", "StudyID", "Manufacturer")
+    times = ("PatientBirthDate", "StudyDate", "StudyTime", "AcquisitionDateTime", "ContentDate", "AcquisitionDate")
+    others = ("SeriesNumber", "InstanceNumber", "ReferringPhysicianName", "AccessionNumber", "ReferencedStudySequence")
+    for keyword in (*texts, *times, *others, "LossyImageCompression", "LossyImageCompressionRatio"):
+        tag, vr = Tag(keyword), dictionary_VR(keyword).replace("SQ", "LO")
+        dataset[tag] = RawDataElement(tag, vr, len(filler), filler, 0, False, True)
+    dataset.SpecificCharacterSet = "ISO_IR 192"
+    dataset.set_original_encoding(False, True, ["UTF8"])  # so that the bytes are written as they are
+    dataset.save_as(tmp_path / "s.dcm")
+    results = segment(tmp_path / "s.dcm", tmp_path / "out")
+    assert results.measurements["classes"] == plain.measurements["classes"]
+    assert {result.StudyInstanceUID for result in results.read()} == {dataset.StudyInstanceUID}
 
 
 def test_a_source_without_a_study_is_refused(tmp_path):

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from angus_oct.io.formats import (
+    bioptigen,
     dicom,
     dicom_files,
     dicom_writer,
@@ -12,8 +13,11 @@ from angus_oct.io.formats import (
     images,
     itk,
     nifti,
-    topcon_fda,
+    npy,
+    optovue,
+    topcon,
     unread,
+    zeiss_img,
 )
 from angus_oct.io.formats.format import Format
 from angus_oct.io.paths import suffix_of
@@ -42,7 +46,16 @@ FORMATS = (
     Format(
         name="Heidelberg .e2e", suffixes=(".e2e",), read=heidelberg_e2e.read, list_series=heidelberg_e2e.list_series
     ),
-    Format(name="Topcon", suffixes=(".fda",), read=topcon_fda.read),
+    Format(name="Topcon", suffixes=(".fda", ".fds"), read=topcon.read, list_series=topcon.list_series),
+    Format(name="Zeiss .img", suffixes=(".img",), read=zeiss_img.read, claims=zeiss_img.is_cube),
+    Format(
+        name="Bioptigen",
+        suffixes=(".oct",),
+        read=bioptigen.read,
+        claims=bioptigen.is_bioptigen,
+        list_series=bioptigen.list_series,
+    ),
+    Format(name="Optovue", suffixes=(".oct",), read=optovue.read, list_series=optovue.list_series),
     Format(
         name="NIfTI",
         suffixes=(".nii", ".nii.gz"),
@@ -56,6 +69,7 @@ FORMATS = (
         list_series=itk.list_series,
         writers=dict.fromkeys((".mhd", ".mha", ".nrrd"), itk.write),
     ),
+    Format(name="NumPy", suffixes=(".npy",), read=npy.read, claims=npy.holds_pictures, writers={".npy": npy.write}),
     PICTURES,
 )
 READERS = {suffix: kind for kind in FORMATS for suffix in kind.suffixes}

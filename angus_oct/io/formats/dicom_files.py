@@ -14,6 +14,7 @@ from angus_oct.io.scan import Laterality
 
 MAX_FRAMES = 1 << 16
 TEXT_VRS = {"AE", "AS", "CS", "DA", "DS", "DT", "IS", "LO", "LT", "PN", "SH", "ST", "TM", "UI"}
+NUMBERS = re.compile(rb"( *[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)? *(\\|$))+")
 NOT_BSCANS = {
     uid.OphthalmicOpticalCoherenceTomographyEnFaceImageStorage,
     uid.OphthalmicOpticalCoherenceTomographyBscanVolumeAnalysisStorage,
@@ -68,6 +69,11 @@ def open_header(file: Path) -> Dataset:
     return dataset
 
 
+def pixel_data(dataset: Dataset) -> bytes:
+    """What `open_header` left in the file."""
+    return pydicom.dcmread(dataset.filename, force=True, specific_tags=["PixelData"]).get("PixelData") or b""
+
+
 def holds_bscans(dataset: Dataset) -> bool:
     kind = dataset.get("SOPClassUID")
     if kind == uid.OphthalmicTomographyImageStorage:
@@ -120,12 +126,17 @@ def group_files(files: list[Path]) -> list[dict[str, tuple[Path, ...]]]:
 
 
 def _repair(dataset: Dataset) -> None:
-    """Mend what Zeiss's exports get wrong: text that goes on after a NUL, and numbers with commas."""
+    """Mend what Zeiss's exports get wrong: text that goes on after a NUL, and numbers with commas.
+
+    The words that an anonymiser left in place of numbers or sequences are dropped.
+    """
     for element in list(dataset.elements()):
         if not dictionary_has_tag(element.tag):
             continue
         vr = element.VR or dictionary_VR(element.tag)
-        if vr == "SQ":
+        if dictionary_VR(element.tag) == "SQ" and vr not in ("SQ", "UN"):
+            del dataset[element.tag]
+        elif vr == "SQ":
             for item in dataset[element.tag].value:
                 _repair(item)
         elif vr in TEXT_VRS and isinstance(element, RawDataElement) and element.value:
@@ -133,5 +144,7 @@ def _repair(dataset: Dataset) -> None:
             if vr == "DS":
                 is_list = dictionary_VM(element.tag) != "1" and b"\\" not in value
                 value = re.sub(b",", rb"\\" if is_list else b".", value)
-            if value != element.value:
+            if vr in ("DS", "IS") and not NUMBERS.fullmatch(value):
+                del dataset[element.tag]
+            elif value != element.value:
                 dataset[element.tag] = element._replace(value=value, length=len(value))

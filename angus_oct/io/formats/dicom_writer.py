@@ -17,7 +17,7 @@ from angus_oct import __version__
 from angus_oct.errors import InputError
 from angus_oct.io.formats import note
 from angus_oct.io.formats.dicom import UNKNOWN_DATE
-from angus_oct.io.formats.dicom_frames import PATIENT_TO_FUNDUS, PATTERN_CODES
+from angus_oct.io.formats.dicom_geometry import PATIENT_TO_FUNDUS, PATTERN_CODES
 from angus_oct.io.formats.pixels import to_integers
 from angus_oct.io.geometry import FUNDUS_VECTORS, is_even
 from angus_oct.io.scan import ScanInfo

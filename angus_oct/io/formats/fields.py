@@ -8,6 +8,13 @@ from angus_oct.io.identity import PLAIN_KEY, PROTECTED_KEY
 from angus_oct.io.paths import fold
 from angus_oct.io.scan import Laterality
 
+MM_PER_UNIT = {
+    **dict.fromkeys(("m", "meter"), 1000),
+    "cm": 10,
+    "mm": 1,
+    **dict.fromkeys(("um", "µm", "micron", "microns", "micrometer"), 0.001),
+    "nm": 1e-6,
+}
 SIDES: dict[str, Laterality] = {"R": "R", "OD": "R", "RIGHT": "R", "L": "L", "OS": "L", "LEFT": "L"}
 
 

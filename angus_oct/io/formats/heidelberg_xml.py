@@ -1,5 +1,6 @@
 """Heidelberg's XML export: one XML file, and a picture for each B-scan and for the fundus."""
 
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path, PureWindowsPath
@@ -12,6 +13,7 @@ import numpy as np
 from angus_oct.errors import InputError
 from angus_oct.io.formats.fields import parse_laterality, parse_region, patient_key
 from angus_oct.io.formats.images import decode_files, open_picture
+from angus_oct.io.fundus import Fundus, circles
 from angus_oct.io.geometry import Layout, lay_out
 from angus_oct.io.header import Header, format_shape
 from angus_oct.io.paths import fold, locate
@@ -58,9 +60,15 @@ def read(source: ScanSource) -> Header:
     spacing = (_number(bscans[0], "ScaleX"), axial, layout.distance)
     info = layout.describe(replace(_describe(chosen), spacing_mm=spacing))
     if missing:
-        info = info.warn(f"Pictures of B-scans are missing from the export: {', '.join(missing)}.")
+        info = info.warn(f"The pictures of {len(missing)} of its {len(files)} B-scans are missing from the export.")
     ordered = [files[bscans[index]] for index in layout.order]
-    return Header(shape=(*size, len(bscans)), info=info, decode=lambda: decode_files(ordered), steps=layout.steps)
+    return Header(
+        shape=(*size, len(bscans)),
+        info=info,
+        decode=lambda: decode_files(ordered),
+        steps=layout.steps,
+        fundus=lambda: _fundus(chosen.series, [bscans[index] for index in layout.order], source.path),
+    )
 
 
 def is_export(path: Path) -> bool:
@@ -81,16 +89,23 @@ def list_series(path: Path) -> dict[str, tuple[Path, ...]]:
 def other_pictures(path: Path, pictures: list[Path]) -> list[Path]:
     """The pictures that are not part of this export. Those beside a damaged one are taken to be its own."""
     try:
-        own = {fold(_picture_name(image)) for image in ElementTree.parse(path).iter("Image")}
+        own = {fold(_picture_name(image)) for image in _parse(path).iter("Image")}
     except (ElementTree.ParseError, OSError):
         return []
     return [picture for picture in pictures if fold(picture.name) not in own]
 
 
+def _parse(path: Path) -> Element:
+    try:
+        return ElementTree.parse(path).getroot()
+    except (ElementTree.ParseError, ValueError, LookupError):  # a name in another encoding must not cost the scan
+        return ElementTree.parse(path, ElementTree.XMLParser(encoding="iso-8859-1")).getroot()
+
+
 def _series(path: Path) -> dict[str, Series]:
     """Every run of B-scans that belong together. A glaucoma protocol has lines and circles in one series."""
     found = []
-    for patient in ElementTree.parse(path).iter("Patient"):
+    for patient in _parse(path).iter("Patient"):
         for study in patient.iter("Study"):
             for series in study.iter("Series"):
                 groups: dict[tuple[object, ...], list[Element]] = {}
@@ -105,11 +120,25 @@ def _series(path: Path) -> dict[str, Series]:
 def _layout(bscans: list[Element]) -> Layout:
     if _is_circle(bscans[0]):
         return Layout(order=list(range(len(bscans))), pattern="circle")
-    starts, ends = (
-        np.array([[_number(bscan, f"{point}/Coord/{axis}") for axis in "XY"] for bscan in bscans])
-        for point in ("Start", "End")
-    )
-    return lay_out(starts, ends)
+    return lay_out(_points(bscans, "Start"), _points(bscans, "End"))
+
+
+def _points(bscans: list[Element], name: str) -> np.ndarray:
+    return np.array([[_number(bscan, f"{name}/Coord/{axis}") for axis in "XY"] for bscan in bscans])
+
+
+def _fundus(series: Element, bscans: list[Element], xml: Path) -> Fundus:
+    starts = _points(bscans, "Start")
+    if _is_circle(bscans[0]):
+        lines = circles(starts, _points(bscans, "Center"))
+    else:
+        lines = np.stack([starts, _points(bscans, "End")], axis=1)
+    for image in series.iter("Image"):
+        scale = [_number(image, f"Scale{axis}") for axis in "XY"]
+        if image.findtext("ImageType/Type") == "LOCALIZER" and all(scale):
+            with suppress(InputError, OSError), open_picture(_picture(image, xml)) as picture:
+                return Fundus(np.asarray(picture.convert("RGB")), lines / scale)
+    return Fundus(None, lines)
 
 
 def _describe(chosen: Series) -> ScanInfo:
@@ -132,7 +161,7 @@ def _acquired(study: Element, bscan: Element) -> str | None:
             float(bscan.findtext(f"AcquisitionTime/Time/{part}", "0")) for part in ("Hour", "Minute", "Second")
         )
         moment = datetime(year, month, day) + timedelta(hours=hours, minutes=minutes, seconds=seconds)
-    except ValueError:  # anonymised
+    except (ValueError, OverflowError):  # anonymised
         return None
     return moment.isoformat(timespec="seconds")
 

@@ -8,7 +8,7 @@ from PIL import Image, ImageSequence
 from PIL.PngImagePlugin import PngInfo
 
 from angus_oct.errors import InputError
-from angus_oct.io.formats import note
+from angus_oct.io.formats import note, tiff
 from angus_oct.io.formats.pixels import decode_each, to_grey, to_integers
 from angus_oct.io.geometry import numbered_steps
 from angus_oct.io.header import MAX_BSCAN_PIXELS, Header
@@ -16,17 +16,17 @@ from angus_oct.io.scan import ScanInfo
 from angus_oct.io.series import numbers_in
 from angus_oct.io.source import ScanSource
 
-TIFF_DESCRIPTION = 270
-
 
 def read(source: ScanSource) -> Header:
     files = source.files
     with open_picture(files[0]) as picture:
         size, pages = picture.size, _pages(picture)
-        text = getattr(picture, "tag_v2", {}).get(TIFF_DESCRIPTION) or picture.info.get(note.KEY)
+        tags = getattr(picture, "tag_v2", {})
+        text = tags.get(tiff.DESCRIPTION) or picture.info.get(note.KEY)
+        spacing = tiff.calibration(tags, pages=pages)
     header = Header(
         shape=(*size, pages * len(files)),
-        info=ScanInfo(),
+        info=ScanInfo(spacing_mm=spacing),
         decode=lambda: _decode_pages(files[0]) if pages > 1 else decode_files(files),
         steps=numbered_steps(numbers) if (numbers := numbers_in(files)) else None,
     )
@@ -87,11 +87,13 @@ def _write_pngs(files: list[Path], pixels: np.ndarray, info: ScanInfo) -> None:
 
 
 def _pages(picture: Image.Image) -> int:
-    return getattr(picture, "n_frames", 1) if picture.format == "TIFF" else 1
+    return 1 if picture.format == "MPO" else getattr(picture, "n_frames", 1)  # a camera adds previews to its JPEG
 
 
 def _decode_file(file: Path) -> np.ndarray:
     with open_picture(file) as picture:
+        if _pages(picture) > 1:
+            raise InputError(f"{file.name} has {_pages(picture)} pages where one B-scan is expected")
         try:
             return _grey(picture)
         except OSError as error:

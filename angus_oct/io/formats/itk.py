@@ -1,20 +1,25 @@
 """MetaImage and NRRD, through SimpleITK, which starts far faster than ITK's own Python package."""
 
+import math
 import re
+import zlib
 from pathlib import Path
 
 import numpy as np
 
 from angus_oct.errors import InputError
+from angus_oct.io.axes import view_from_spacing
 from angus_oct.io.formats import note
-from angus_oct.io.formats.pixels import to_grey
+from angus_oct.io.formats.binary import check_length, map_file
+from angus_oct.io.formats.fields import MM_PER_UNIT
+from angus_oct.io.formats.pixels import from_channels
 from angus_oct.io.formats.placement import LPS_TO_RAS, placement_of
 from angus_oct.io.header import Header, three_axes
 from angus_oct.io.scan import ScanInfo
 from angus_oct.io.source import ScanSource
 from angus_oct.io.spacing import UNSET
 
-MM_PER_UNIT = {"m": 1000, "cm": 10, "um": 0.001, "µm": 0.001, "micron": 0.001, "microns": 0.001}
+TEXT_BYTES = 1 << 20
 
 
 def read(source: ScanSource) -> Header:
@@ -31,8 +36,11 @@ def read(source: ScanSource) -> Header:
         raise InputError(f"it has {channels} values for each pixel, but a scan has one")
 
     def decode() -> np.ndarray:
+        if (held := _pixel_bytes(source.path)) is not None:
+            value_bytes = SimpleITK.Image([1, 1], reader.GetPixelID()).GetSizeOfPixelComponent()
+            check_length(held, math.prod(shape) * channels * value_bytes)
         pixels = SimpleITK.GetArrayFromImage(reader.Execute()).reshape(*shape[::-1], channels)
-        return to_grey(pixels) if channels > 1 else pixels[..., 0]
+        return from_channels(pixels) if channels > 1 else pixels[..., 0]
 
     units = re.findall(r'"(.*?)"', _field(source.path, "(?:space )?units")) + ["mm"] * 3
     lateral, axial, between = (
@@ -45,7 +53,8 @@ def read(source: ScanSource) -> Header:
     affine[:spatial, 3] = reader.GetOrigin()[:3]
     info = ScanInfo(spacing_mm=(lateral, axial, between), placement=placement_of(LPS_TO_RAS @ affine))
     text = reader.GetMetaData(note.KEY) if reader.HasMetaDataKey(note.KEY) else None
-    return note.apply(text, Header(shape=shape, info=info, decode=decode))
+    header = Header(shape=shape, info=info, decode=decode, view=view_from_spacing(shape, info.spacing_mm))
+    return note.apply(text, header)
 
 
 def list_series(path: Path) -> dict[str, tuple[Path, ...]]:
@@ -70,6 +79,27 @@ def write(path: Path, pixels: np.ndarray, info: ScanInfo) -> None:
     image.SetOrigin(affine[:3, 3].tolist())
     image.SetMetaData(note.KEY, note.compose(info, pixels))
     SimpleITK.WriteImage(image, str(path))
+
+
+def _pixel_bytes(path: Path) -> int | None:
+    """How much pixel data there is, which ITK does not check. `None` for the rare layouts: text, lists, offsets."""
+    encoding = _field(path, "encoding|CompressedData").lower() or "raw"
+    if encoding not in ("raw", "false", "gzip", "gz", "true") or _field(path, "BinaryData").lower() == "false":
+        return None
+    if _field(path, "HeaderSize|byte ?skip|line ?skip") not in ("", "0"):
+        return None
+    if files := data_files(path):
+        data = map_file(files[0])
+    else:
+        data = map_file(path)
+        ending = rb"\n\r?\n" if data[:4] == b"NRRD" else rb"(?i)ElementDataFile *= *LOCAL *\r?\n"
+        if _field(path, "data ?file") or not (end := re.search(ending, data[:TEXT_BYTES])):
+            return None
+        data = data[end.end() :]
+    if encoding in ("raw", "false"):
+        return len(data)
+    inflate, step = zlib.decompressobj(wbits=47).decompress, 1 << 16  # either of zlib's and gzip's headers
+    return sum(len(inflate(data[start : start + step])) for start in range(0, len(data), step))
 
 
 def _field(path: Path, name: str) -> str:

@@ -1,5 +1,7 @@
-"""NIfTI. The array's axes are taken as lateral, axial and B-scan; the affine never reorders them."""
+"""NIfTI. Its affine places a scan in a viewer, but says nothing about the anatomy."""
 
+import gzip
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -8,16 +10,21 @@ import nibabel
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
+from angus_oct.errors import InputError
+from angus_oct.io.axes import view_from_spacing
 from angus_oct.io.formats import note
-from angus_oct.io.formats.pixels import to_grey
+from angus_oct.io.formats.binary import PADDING_BYTES, check_length
+from angus_oct.io.formats.fields import MM_PER_UNIT
+from angus_oct.io.formats.pixels import from_channels
 from angus_oct.io.formats.placement import placement_of
 from angus_oct.io.header import Header, three_axes
+from angus_oct.io.paths import suffix_of
 from angus_oct.io.scan import ScanInfo
 from angus_oct.io.source import ScanSource
 from angus_oct.io.spacing import UNSET
 
-MM_PER_UNIT = {"meter": 1000, "micron": 0.001}
 COMMENT = 6
+MAX_DEFLATION = 1032
 
 
 def read(source: ScanSource) -> Header:
@@ -29,16 +36,33 @@ def read(source: ScanSource) -> Header:
     lateral, axial, between = (zoom if zoom == UNSET else round(zoom * mm_per_unit, 12) for zoom in zooms)
     affine = image.affine * np.array([[mm_per_unit]] * 3 + [[1]])
 
+    if image.get_data_dtype().kind == "c":
+        raise InputError("it holds complex numbers; save their magnitude")
+
     def decode() -> np.ndarray:
-        pixels = np.asarray(image.dataobj).reshape(shape, order="F").T
-        return to_grey(structured_to_unstructured(pixels)) if pixels.dtype.names else pixels
+        pixels = _array(source.path, image.dataobj).reshape(shape, order="F").T
+        return from_channels(structured_to_unstructured(pixels)) if pixels.dtype.names else pixels
 
     info = ScanInfo(spacing_mm=(lateral, axial, between), placement=placement_of(affine))
-    header = Header(shape=shape, info=info, decode=decode)
+    header = Header(shape=shape, info=info, decode=decode, view=view_from_spacing(shape, info.spacing_mm))
     for extension in image.header.extensions:
         if extension.get_code() == COMMENT:
             header = note.apply(extension.get_content().decode(errors="replace"), header)
     return header
+
+
+def _array(path: Path, proxy: Any) -> np.ndarray:
+    """nibabel would allocate whatever the header asks for, and overlook what follows."""
+    expected, size = math.prod(proxy.shape) * proxy.dtype.itemsize, path.stat().st_size
+    if suffix_of(path) == ".nii":
+        check_length(size - proxy.offset, expected)
+        return np.asarray(proxy)
+    check_length(min(size * MAX_DEFLATION, expected), expected)
+    with gzip.open(path) as file:
+        layout = (proxy.shape, proxy.dtype, proxy.offset, proxy.slope, proxy.inter)
+        array = np.asarray(nibabel.arrayproxy.ArrayProxy(file, layout, mmap=False))
+        check_length(expected + len(file.read(2 * PADDING_BYTES)), expected)
+    return array
 
 
 def write(path: Path, pixels: np.ndarray, info: ScanInfo, classes: Mapping[str, int] | None = None) -> None:

@@ -48,7 +48,7 @@ def apply(text: object, header: Header) -> Header:
         raise InputError("it was written by a newer version of angus-oct; upgrade to read it")
     header = replace(header, classes=note.get("classes"))
     info = replace(header.info, **{field: note[field] for field in FIELDS})
-    if tuple(note["shape"][:2]) != header.shape[:2]:
+    if tuple(note["shape"][:2]) != header.shape[:2] or _was_reoriented(note, info):
         return replace(header, info=replace(info, lateral_direction=None, bscan_direction=None))
     written = np.linalg.norm(note["axes"], axis=1) if "axes" in note else note["spacing_mm"]
     if any(own and not np.isclose(own, mm or 1, rtol=1e-5) for own, mm in zip(info.spacing_mm, written, strict=True)):
@@ -60,3 +60,11 @@ def apply(text: object, header: Header) -> Header:
     elif header.steps is None:  # B-scans were taken out, and nothing tells which
         between = info.spacing_mm[2]
     return replace(header, info=replace(info, spacing_mm=(lateral, axial, between)))
+
+
+def _was_reoriented(note: dict, info: ScanInfo) -> bool:
+    if "axes" not in note or not info.placement:
+        return False
+    written, found = np.array(note["axes"]), info.stored_affine[:3, :3].T
+    cosines = (written * found).sum(axis=1) / np.linalg.norm(written, axis=1) / np.linalg.norm(found, axis=1)
+    return bool((cosines < 0.99).any())

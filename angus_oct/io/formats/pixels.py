@@ -43,6 +43,14 @@ def to_grey(rgb: np.ndarray) -> np.ndarray:
     return rgb[..., 1].copy()  # green carries most of the luminance, and is exact for a copy of a grey scan
 
 
+def from_channels(channels: np.ndarray) -> np.ndarray:
+    """For arrays, whose three or four values of a pixel may as well be B-scans or measurements as a grey picture."""
+    grey = to_grey(channels)
+    if any((channels[..., other] != grey).mean() > 0.2 for other in (0, 2)):
+        raise InputError(f"it has {channels.shape[-1]} different values for each pixel, but a scan has one")
+    return grey
+
+
 def to_integers(pixels: np.ndarray) -> np.ndarray:
     """For formats without floats: whole numbers are kept where they fit in 16 bits, others are stretched over them."""
     if pixels.dtype == np.uint8:
@@ -51,10 +59,3 @@ def to_integers(pixels: np.ndarray) -> np.ndarray:
     if low < 0 or high > 65535 or (pixels % 1).any():
         pixels = np.rint((pixels - low) * (65535 / (high - low or 1)))
     return pixels.astype(np.uint16)
-
-
-def heidelberg_display(linear: np.ndarray) -> np.ndarray:
-    """The logarithmic greys of Heidelberg's own picture exports. Intensities end at 1; 2 and more mean "empty"."""
-    from eyepy.core.utils import from_vol_intensity
-
-    return from_vol_intensity(np.where((linear > 0) & (linear < 1.99), linear, 0))

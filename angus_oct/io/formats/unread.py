@@ -11,12 +11,10 @@ KINDS = {
     ".opt": "Optopol's own format; export the scan as DICOM",
     ".exd": "Canon's own format; export the scan as DICOM",
     ".octu": "Bioptigen's unprocessed spectra; save the scan as a processed .OCT file",
-    ".fds": "Topcon's .fds; export the scan as DICOM",
-    ".img": "a Zeiss cube; export the scan as DICOM",
-    ".oct": "Bioptigen's or Optovue's own format; export the scan as DICOM",
+    ".img": "no Cirrus export by its name or size; give a cube its original name, or save an Analyze volume as NIfTI",
 }
 
 
 def read(source: ScanSource) -> Header:
     suffix = suffix_of(source.path)
-    raise InputError(f"{suffix} files cannot be read: it is {KINDS[suffix]}")
+    raise InputError(f"this {suffix} file cannot be read: it is {KINDS[suffix]}")

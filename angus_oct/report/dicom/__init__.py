@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from angus_oct.io import ScanSource
+from angus_oct.io import ScanInfo, ScanSource
 from angus_oct.io.files import write_whole
 from angus_oct.report.view import ResultView
 
@@ -30,7 +30,7 @@ def write_dicom_results(
 
     view = ResultView(image=image, labels=labels, retina=retina, layers=layers, measurements=measurements)
     origin = Origin(source, labels=view.labels, measurements=measurements)
-    segmentation = build_segmentation(origin, view)
+    segmentation = build_segmentation(origin, view, ScanInfo.of(image))
     results = {
         Path(folder) / "seg.dcm": segmentation,
         Path(folder) / "sr.dcm": build_structured_report(origin, view, segmentation),
