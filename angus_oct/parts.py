@@ -6,12 +6,15 @@ from typing import Any
 MODULES = {
     "AddOutputsd": "inference.outputs",
     "CohortEvaluator": "pipeline.evaluator",
+    "JointLoss": "training.losses",
     "Model": "inference.model",
     "ResultJob": "pipeline.jobs",
     "SplitOutputsd": "inference.outputs",
     "bundle_beside": "pipeline.bundles",
     "require_federated_overlay": "metrics.held_out",
+    "run_training": "pipeline.bundles",
     "scan_items": "pipeline.evaluator",
+    "with_anomaly_maps": "pipeline.maps",
 }
 
 

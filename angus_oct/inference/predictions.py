@@ -1,5 +1,7 @@
 """What `BScanInferer` keeps of a batch of B-scans, for each kind of network."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import nn
 
@@ -7,9 +9,11 @@ from angus_oct.networks.bayesian_unet import BayesianUNet
 from angus_oct.networks.retina import RetinaFinder, between
 
 
-def predict_labels(network: nn.Module, bscans: torch.Tensor) -> torch.Tensor:
-    """The most likely class of each pixel."""
-    return network(bscans).max(1, keepdim=True).indices.to(torch.uint8)
+def predict_labels(network: nn.Module, bscans: torch.Tensor, *, channels: Sequence[int] = ()) -> torch.Tensor:
+    """The most likely class of each pixel. With the `channels` of each of several outputs, one channel for each."""
+    logits = network(bscans)
+    outputs = logits.split(list(channels) or logits.shape[1], 1)
+    return torch.cat([output.max(1, keepdim=True).indices.to(torch.uint8) for output in outputs], 1)
 
 
 def predict_retina(network: RetinaFinder, bscans: torch.Tensor) -> torch.Tensor:

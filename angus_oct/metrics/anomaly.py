@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from angus_oct.datasets.masks import NOT_GRADED
 from angus_oct.metrics.statistics import auroc, estimate
 
 ANY_LESION = "any lesion"
@@ -32,19 +33,20 @@ def count_anomalies(
 ) -> AnomalyCounts:
     """Count one scan. All arrays are (lateral, axial, B-scan), and the reference holds `classes` as 1..M.
 
-    Coverage and the share marked are of all pixels. Dice, precision, recall and AUROC are of those inside the retina,
-    where the task is hard, to which labelled lesions always belong.
+    Coverage and the share marked are of all graded pixels. Dice, precision, recall and AUROC are of those inside the
+    retina, where the task is hard, to which labelled lesions always belong.
     """
     covered, labelled = np.zeros((2, len(classes) + 1), dtype=np.int64)
     bins = np.zeros((2 ** (32 - _DROPPED_BITS), 2), dtype=np.int64)
     found = 0
     for index in range(reference.shape[-1]):
-        labels, marks = reference[..., index].astype(np.uint8), marked[..., index] > 0
+        graded = reference[..., index] != NOT_GRADED
+        labels, marks = reference[..., index][graded].astype(np.uint8), marked[..., index][graded] > 0
         covered += np.bincount(labels[marks], minlength=len(covered))
-        labelled += np.bincount(labels.ravel(), minlength=len(labelled))
-        inside = (retina[..., index] > 0) | (labels > 0)
+        labelled += np.bincount(labels, minlength=len(labelled))
+        inside = (retina[..., index][graded] > 0) | (labels > 0)
         found += int(np.count_nonzero(marks & inside))
-        scores = score[..., index][inside].astype(np.float32)
+        scores = score[..., index][graded][inside].astype(np.float32)
         np.add.at(bins.reshape(-1), (scores.view(np.uint32) >> _DROPPED_BITS) * 2 + (labels[inside] > 0), 1)
 
     overlap, true = covered[1:].sum(), labelled[1:].sum()

@@ -10,7 +10,7 @@ from angus_oct.datasets.splits import split_dataset
 from angus_oct.errors import InputError
 from angus_oct.results.folders import fingerprint
 from angus_oct.results.maps import with_maps
-from angus_oct.runtime.bundle_files import read_config, read_training_record
+from angus_oct.runtime.bundle_files import read_config, read_training_record, seen_scans
 
 logger = logging.getLogger(__name__)
 
@@ -49,9 +49,9 @@ def held_out_scans(
     record = record or read_training_record(bundle_root)
     dataset = read_dataset(dataset_dir or "", classes or read_config(bundle_root, "train").get("classes"))
     inputs = [(item["patient"], fingerprint(item["image"])) for item in dataset.items] if record else []
-    roles = {}
+    learnt, roles = seen_scans(record, ["train"]), {}
     for role in ("train", "validate", "test"):
-        digests = {scan["input"] for scan in record.get(role, ())}
+        digests = {scan["input"] for scan in (learnt if role == "train" else record.get(role, ()))}
         roles[role] = {patient for patient, digest in inputs if digest in digests}
 
     everybody, seen = {item["patient"] for item in dataset.items}, roles["train"] | roles["validate"]
@@ -70,7 +70,7 @@ def held_out_scans(
             f"The checkpoint was selected on {_some(validated)}, so these scores are optimistic. "
             "Train with --fold to hold patients out."
         )
-    if namesakes := (patients - seen) & {scan["patient"] for scan in record.get("train", ())}:
+    if namesakes := (patients - seen) & {scan["patient"] for scan in learnt}:
         warnings.append(f"The model was trained on other scans of patients who are also called {_some(namesakes)}.")
     if not classes and len(dataset.classes) > 1 and {1} == set().union(*dataset.value_counts.values()):
         warnings.append(f"The masks' only value is taken for {dataset.classes[0]}. If it is any fluid: --classes fluid")

@@ -1,7 +1,6 @@
 """The evaluation of the networks that find layers or the retina."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -13,7 +12,7 @@ from angus_oct.metrics.statistics import estimate
 from angus_oct.metrics.tables import EVERYONE, stack
 from angus_oct.results.folders import fingerprint
 from angus_oct.results.maps import LoadMapd
-from angus_oct.runtime.bundle_files import read_training_record
+from angus_oct.runtime.bundle_files import read_training_record, seen_scans
 from angus_oct.surfaces import LAYER_NAMES, SURFACE_NAMES, FindLayersd
 from angus_transforms import ResampleLike
 
@@ -30,7 +29,7 @@ class LayerMetrics(ScanMetric[pd.DataFrame]):
     def __init__(self, *, items: Sequence[Item], bundle_root: str, output_dir: str, whole_retina: bool = False) -> None:
         self.layers = ("retina",) if whole_retina else LAYER_NAMES
         self.surfaces = (SURFACE_NAMES[0], SURFACE_NAMES[-1]) if whole_retina else SURFACE_NAMES
-        trained = {scan["input"] for scan in read_training_record(Path(bundle_root)).get("train", ())}
+        trained = {scan["input"] for scan in seen_scans(read_training_record(bundle_root))}
         warnings = []
         if seen := sum(fingerprint(item["image"]) in trained for item in items):
             warnings.append(f"The model was trained on {seen} of these scans, so these scores are too good.")

@@ -7,9 +7,13 @@ import torch
 from ignite.metrics import Metric
 from ignite.metrics.metric import reinit__is_reduced, sync_all_reduce
 
+from angus_oct.datasets.masks import NOT_GRADED
+
 
 class PooledDice(Metric):
     """Dice over all pixels of all scans, averaged over the classes that the reference holds.
+
+    MONAI's and ignite's Dice metrics pool over scans only from one-hot volumes, which are too large to hold.
 
     Args:
         labels: the label values to score. Leave out the background and the anomaly class.
@@ -34,7 +38,7 @@ class PooledDice(Metric):
             if prediction.shape != reference.shape:
                 raise ValueError(f"prediction {tuple(prediction.shape)} and reference {tuple(reference.shape)} differ")
             for counts, label in zip(self.counts, self.labels, strict=True):
-                found, true = prediction == label, reference == label
+                found, true = (prediction == label) & (reference != NOT_GRADED), reference == label
                 counts += torch.stack([mask.count_nonzero() for mask in (found & true, found, true)]).cpu()
 
     def iteration_completed(self, engine: Any) -> None:

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from angus_oct.datasets.masks import NOT_GRADED
 from angus_oct.errors import InputError
 from angus_oct.io.files import write_whole
 from angus_oct.metrics.lesions import lesion_dice
@@ -67,7 +68,7 @@ def score_scan(
     anomaly: np.ndarray | None = None,
     pixel_nl: np.ndarray | None = None,
 ) -> Scores:
-    """Count one scan.
+    """Count one scan's graded pixels.
 
     Args:
         prediction, reference: label maps of shape (lateral, axial, B-scan).
@@ -80,11 +81,14 @@ def score_scan(
     bscans, lesions = [], []
     for index in range(reference.shape[-1]):
         predicted, labelled = (np.ascontiguousarray(labels[..., index]) for labels in (prediction, reference))
+        if (ungraded := labelled == NOT_GRADED).all():
+            continue
+        predicted = np.where(ungraded, 0, predicted)
         for name, (predicted_labels, label) in classes.items():
             found, true = np.logical_or.reduce([predicted == value for value in predicted_labels]), labelled == label
             identity = (scan, patient, group or "", name, index)
             counts = [np.count_nonzero(mask) for mask in (true, found, found & true)]
-            residual = np.nan if anomaly is None else np.count_nonzero(anomaly[..., index] * ~true)
+            residual = np.nan if anomaly is None else np.count_nonzero(anomaly[..., index] * ~(true | ungraded))
             bscans.append((*identity, *counts, residual, np.nan if pixel_nl is None else pixel_nl[index]))
             if any(counts):
                 either = found | true

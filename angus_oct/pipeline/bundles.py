@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -107,19 +107,27 @@ def train_bundle(
     configs = ["train", *([] if preset == "compact" else [preset]), *overlays]
     if dist.is_torchelastic_launched() and (bundle / "configs" / "multi_gpu_train.json").exists():
         configs.append("multi_gpu_train")
+    logger.info("Training %s", name)
     with open_workflow(bundle, configs, {**settings, "output_dir": Path(output_dir)}) as workflow:
-        writer = workflow.parser.get_parsed_content("bundle_writer")
-        if writer.is_finished():
-            logger.info("Keeping the finished %s", output_dir)
-        else:
-            logger.info("Training %s", name)
-            try:
-                workflow.run()
-            finally:  # an interrupted notebook can then run it again
-                writer.lock.release(force=True)
-            workflow.finalize()
+        run_training(workflow.parser.get_parsed_content("bundle_writer"), workflow.run)
+        workflow.finalize()
     wait_for_processes()
     return Path(output_dir)
+
+
+def run_training(writer: Any, start: Callable[[], Any]) -> None:
+    """Call `start`, unless the `BundleWriter`'s folder holds this training finished, or begun from other configs."""
+    if writer.is_finished():
+        logger.info("Keeping the finished %s", writer.folder)
+    elif settings := writer.resuming_settings():
+        logger.info("Continuing with the configs and weights that this training began with")
+        with open_workflow(writer.beginning, ["train"], settings) as workflow:
+            run_training(workflow.parser.get_parsed_content("bundle_writer"), workflow.run)
+    else:
+        try:
+            start()
+        finally:  # an interrupted notebook can then run it again
+            writer.lock.release(force=True)
 
 
 def _literal(value: Any) -> Any:

@@ -1,6 +1,5 @@
 """The training chain: healthy scans → WeakAnD → anomaly maps → merged labels → the segmenter."""
 
-import logging
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,15 +8,10 @@ from typing import Any
 from angus_oct.datasets.labelled import read_dataset
 from angus_oct.datasets.splits import split_dataset
 from angus_oct.errors import InputError
-from angus_oct.pipeline.bundles import given, train_bundle
-from angus_oct.pipeline.cohort import run_cohort
-from angus_oct.pipeline.jobs import AnomalyJob
-from angus_oct.results.folders import check_not_mixed
+from angus_oct.pipeline.bundles import find_anomaly_bundle, given, train_bundle
 
 ANOMALY_MODEL_SHARE = 0.35  # of the minutes, when the chain trains one
 LAYERS_SHARE = 0.8  # of WeakAnD's minutes; the threshold needs the rest
-
-logger = logging.getLogger(__name__)
 
 
 def train(
@@ -55,10 +49,10 @@ def train(
     if anomaly_maps and (healthy or method):
         raise InputError("--anomaly-maps replaces the anomaly model, so it takes no --healthy or --method")
     run_dir, started = Path(run_dir), started or time.monotonic()
-    training_items = split_dataset(read_dataset(dataset, classes), fold=fold, seed=seed)["train"]
     common: dict[str, Any] = {"steps": steps, "seed": seed, "device": device, "started": started}
 
     if healthy:
+        split_dataset(read_dataset(dataset, classes), fold=fold, seed=seed)  # refuse a bad dataset before the wait
         share = minutes and minutes * ANOMALY_MODEL_SHARE
         train_anomaly(
             healthy,
@@ -70,20 +64,13 @@ def train(
             spacing=spacing,
             **common,
         )
-    if not baseline and anomaly_maps is None:
-        anomaly_maps = run_dir / "maps"
-        logger.info("Making anomaly maps")
-        model = run_dir if healthy else None
-        job = AnomalyJob(method=method or "weakand", model=model, device=device, spacing=spacing, map_only=True)
-        if any((run_dir / "angus").rglob("*.pt")):  # the maps that a segmenter was trained on stay as they are
-            check_not_mixed(anomaly_maps, set(), job.recipe)
-        if failures := run_cohort([item["image"] for item in training_items], anomaly_maps, job):
-            raise InputError(f"{len(failures)} of the training scans cannot be used; the causes stand above")
-
+    own_maps = healthy or method not in (None, "weakand")
     segmenter = {
         "dataset_dir": Path(dataset),
         "classes": classes,
         "anomaly_dir": anomaly_maps and Path(anomaly_maps),
+        "anomaly_bundle": find_anomaly_bundle(method or "weakand", run_dir if healthy else None) if own_maps else None,
+        "maps_dir": run_dir / "maps",
         "baseline": baseline,
         "from_scratch": from_scratch or None,
         "backbone": backbone,

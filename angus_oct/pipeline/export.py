@@ -15,6 +15,7 @@ from angus_oct.pipeline.predictor import Predictor
 from angus_oct.pipeline.upgrade import inference_config
 from angus_oct.runtime.bundle_files import read_config
 from angus_oct.runtime.config_ids import LOCAL_IDS, MODEL_IDS, needed
+from angus_oct.training.bundle_writer import OWN_START
 
 # Any setting can hold a path, and any path a patient's name. So train.json keeps only what defines the network.
 NETWORK_IDS = ("classes", "baseline", "backbone", "backbones", "network_def", "model_spacing", "multiple")
@@ -88,7 +89,7 @@ def _describe_own_model(predictor: Predictor, folder: Path) -> None:
     inference = inference_config(predictor.bundle) | places
     network = needed(own["train"], NETWORK_IDS, but=PATH_IDS)
     configs = {
-        "train": shipped["train"] | needed(inference, MODEL_IDS, but=[*PATH_IDS, "labels"]) | network,
+        "train": shipped["train"] | needed(inference, MODEL_IDS, but=[*PATH_IDS, "labels"]) | network | OWN_START,
         "inference": inference,
         "metadata": own["metadata"] | {"data_source": DATA_SOURCE.format(shipped=shipped["metadata"]["data_source"])},
     }

@@ -1,15 +1,12 @@
-"""Brings what version 0.1 stored up to date. The archive beside this file holds that version's configs."""
+"""Brings the inference config of a bundle that version 0.1 stored up to date."""
 
-import json
-import zipfile
 from pathlib import Path
 from typing import Any
 
 from angus_oct.inference.weights import shipped_bundle
-from angus_oct.runtime.bundle_files import read_config
+from angus_oct.runtime.bundle_files import read_config, released_configs
 from angus_oct.runtime.config_ids import needed
 
-ARCHIVE = Path(__file__).with_name("configs-0.1.zip")
 RUNNING_IDS = ("model_hash", "dataset", "dataloader", "handlers", "evaluator", "initialize", "run")
 # The shipped bundle that shows how to run a model, by the model's first output.
 EXAMPLES = {"labels": "angus", "anomaly": "anomaly_maps"}
@@ -22,7 +19,7 @@ def inference_config(bundle: Path) -> dict[str, Any]:
         return stored
     example = EXAMPLES.get(next(iter(stored["outputs"])), "weakand")
     current = read_config(shipped_bundle(example), "inference")
-    released = json.loads(zipfile.Path(ARCHIVE, "angus/configs/inference.json").read_bytes())
+    released = released_configs("angus")["inference"]
 
     config = current | {key: value for key, value in stored.items() if key not in RUNNING_IDS}
     config["imports"] = list(dict.fromkeys(current["imports"] + stored["imports"]))

@@ -3,13 +3,13 @@
 import difflib
 import inspect
 import json
-from pathlib import Path
 from typing import Any, TypeVar
 
 from monai.bundle import ConfigParser, ConfigWorkflow
 from monai.bundle.utils import DEFAULT_MLFLOW_SETTINGS
 
 from angus_oct.errors import InputError
+from angus_oct.runtime.bundle_files import read_configs
 from angus_oct.runtime.config_ids import MODEL_IDS, canonical, needed, references
 
 T = TypeVar("T")
@@ -38,8 +38,7 @@ def check_settings(bundle_root: str) -> dict[str, Any]:
     if parser is None:
         raise RuntimeError("this component works only inside a bundle's config")
     config = json.loads(json.dumps(parser.get(), default=str))
-    files = {file.stem: ConfigParser.load_config_file(file) for file in Path(bundle_root, "configs").glob("*.json")}
-    applied = {name: file for name, file in files.items() if file.keys() <= config.keys()}
+    applied = {name: file for name, file in read_configs(bundle_root).items() if file.keys() <= config.keys()}
     offered = {key for name in applied.keys() & STANDALONE for key in _ids(applied[name])}
 
     # A federated client gives its evaluation the settings of its training.

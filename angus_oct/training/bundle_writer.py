@@ -1,34 +1,43 @@
-"""Turns a finished training into a complete bundle that runs anywhere, alone."""
+"""Looks after a training's folder: what it began from, and in the end a complete bundle that runs anywhere, alone."""
 
 import hashlib
 import io
-import json
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
 from filelock import FileLock
 
+from angus_oct.datasets.mask_formats import mask_files
 from angus_oct.errors import InputError
 from angus_oct.inference.weights import WEIGHTS, shipped_bundle
 from angus_oct.io.files import write_whole
+from angus_oct.io.naming import name_of
 from angus_oct.results.folders import fingerprint
-from angus_oct.runtime.bundle_files import TRAINING_RECORD
+from angus_oct.runtime.bundle_files import (
+    TRAINING_RECORD,
+    read_config,
+    read_configs,
+    read_training_record,
+    released_configs,
+    seen_scans,
+)
 from angus_oct.runtime.config_ids import LOCAL_IDS, MODEL_IDS, needed
-from angus_oct.runtime.running_config import WORKFLOW_IDS, check_settings
+from angus_oct.runtime.devices import rank, wait_for_processes
+from angus_oct.runtime.running_config import check_settings
+from angus_oct.training.beginning import BEGINNING, copy_bundle, write_beginning, write_configs
+from angus_oct.training.choices import INPUT_IDS, PLACE_IDS, differences, digest, find_choices, overlaid, settings_of
 
+CHECKPOINT = "checkpoint.pt"
 FORMAT_VERSION = 1
-
-# Where and how a training runs does not change what it is.
-PLACE_IDS = ("bundle_root", "output_dir", "device", "started")
-INPUT_IDS = ("dataset_dir", "anomaly_dir", "layers_dir", "weakand", "retina_bundle")
+OWN_START = {"from_scratch": False, "start_from": "$None if @from_scratch else @bundle_root"}
 
 CARD = """# {name}, trained on your data
 
 The figures of the shipped `{name}` model do not apply to these weights. `configs/train.json` holds every setting of
-the training, and `configs/training_record.json` its scans, patients and validation scores.
+the training, and starts from these weights. `configs/training_record.json` has its scans, patients and scores.
 
 ```
 python -m monai.bundle run --config_file configs/inference.json --dataset_dir SCANS --output_dir RESULTS
@@ -43,10 +52,11 @@ class BundleWriter:
 
     Args:
         split: the items that the training uses, by their role. They are recorded with the bundle.
-        carry: ids that `inference.json` takes from the running config, with everything that they refer to.
         config: the running one, from `check_settings`.
+        carry: ids that `inference.json` takes from it, with everything that they refer to.
         values: ids that it takes as the values given here. "labels" also goes into the metadata.
-        built_on: the hashes of the models that this one takes its parts from.
+        parts: the bundles whose weights the training uses, by the id that names each.
+        built_on: unused; configs of version 0.1 give it.
     """
 
     def __init__(
@@ -55,87 +65,146 @@ class BundleWriter:
         bundle_root: str,
         output_dir: str,
         split: Mapping[str, Sequence[dict]],
-        carry: Sequence[str] = MODEL_IDS,
         config: Mapping[str, Any] | None = None,
+        carry: Sequence[str] = MODEL_IDS,
         values: Mapping[str, Any] | None = None,
+        parts: Mapping[str, str | None] | None = None,
         built_on: Sequence[str] = (),
     ) -> None:
         self.source, self.folder = Path(bundle_root).resolve(), Path(output_dir).resolve()
         if self.folder == self.source or self.folder.is_relative_to(shipped_bundle("")):
             raise InputError(f"training would overwrite the bundle in {self.folder}; choose another output_dir")
+        self.beginning, self.checkpoint = self.folder / BEGINNING, self.folder / CHECKPOINT
         self.lock = FileLock(self.folder / ".lock", blocking=False)
-        self.config = config or check_settings(bundle_root)
         self.carry, self.values = carry, dict(values or {})
-        self.scans = {role: [_describe(item) for item in items] for role, items in split.items()}
-        settings = {key: value for key, value in self.config.items() if key not in {*PLACE_IDS, *WORKFLOW_IDS}}
-        self.settings = {key: _digest(value) for key, value in settings.items() if key not in INPUT_IDS}
-        self.settings |= {"scans": _digest(self.scans), "parts": _digest(built_on)}
+        self.split, self.scans = split, {role: [_describe(item) for item in items] for role, items in split.items()}
+        self.parts = {key: Path(path) for key, path in (parts or {}).items() if path and Path(path, WEIGHTS).exists()}
+        self.running, default = config or check_settings(bundle_root), read_config(self.source, "train")
+        if self.source == self.beginning:
+            self.config, self.record = default, read_training_record(self.source)
+        else:
+            self.config = {key: (default if key in PLACE_IDS else self.running).get(key) for key in self.running}
+            self.config.pop("_meta_", None)
+            self.record = self._own_record()
 
     def is_finished(self) -> bool:
-        """Whether `output_dir` already holds this very training's result. Any other model there is an error."""
-        if not (self.folder / WEIGHTS).exists():
-            return False
-        record = self.folder / TRAINING_RECORD
-        self.check_same(json.loads(record.read_bytes())["settings"] if record.exists() else {})
-        return True
+        """Whether `output_dir` holds this training's result. Another training there, finished or not, is an error."""
+        recorded = self._recorded()
+        if recorded is not None and (changed := differences(recorded, self.record)):
+            raise InputError(
+                f"{self.folder} holds a training with other {', '.join(changed)}; choose another folder, or delete it"
+            )
+        return (self.folder / WEIGHTS).exists()
 
-    def check_same(self, settings: Mapping[str, str]) -> None:
-        changed = sorted({key for key, _ in settings.items() ^ self.settings.items()})
-        if changed:
-            difference = f" with other {', '.join(changed)}" if settings else ""
-            raise InputError(f"{self.folder} holds a training{difference}; choose another folder, or delete it")
+    def begin(self) -> None:
+        """Keep what the training starts from. Until its first checkpoint, another one may take the folder."""
+        if not self.checkpoint.exists():
+            configs = {"train": self.config}
+            write_beginning(self.beginning, source=self.source, configs=configs, parts=self.parts, record=self.record)
+
+    def resuming_settings(self) -> dict[str, Any] | None:
+        """The overrides with which to run `beginning`, if this training was begun with other configs or weights."""
+        recorded = self._recorded()
+        if recorded is None or all(recorded[key] == self.record[key] for key in ("settings", "parts")):
+            return None
+        if rank() == 0 and not read_training_record(self.beginning):
+            self._begin_as_released(recorded)
+        wait_for_processes()
+        begun = read_config(self.beginning, "train")
+        places = {key: self.running.get(key) for key in INPUT_IDS}
+        places |= {key: self.running[key] for key in PLACE_IDS if self.running.get(key) != self.config.get(key)}
+        if "maps_dir" not in begun:
+            places["anomaly_dir"] = places["anomaly_dir"] or self.running.get("maps_dir")
+        places |= {key: self.beginning / key for key in recorded["parts"] if (self.beginning / key).exists()}
+        places |= {"bundle_root": self.beginning, "output_dir": self.folder}
+        return {key: place for key, place in places.items() if key in begun}
 
     def write(self, weights: Mapping[str, torch.Tensor], **outcome: Any) -> None:
         """The weights come last, so a bundle that has them is whole."""
-        shutil.copytree(
-            self.source / "configs", self.folder / "configs", copy_function=shutil.copyfile, dirs_exist_ok=True
-        )
-        shutil.copyfile(self.source / "LICENSE", self.folder / "LICENSE")
-        train, metadata = self._read("train.json"), self._read("metadata.json")
-        model = needed(self.config, self.carry, but=[*LOCAL_IDS, *self.values])
+        source = self.beginning if self.beginning.exists() else self.source
+        inference, metadata = read_config(source, "inference"), read_config(source, "metadata")
         if "labels" in self.values:
             _set_output_classes(metadata, self.values["labels"])
-        for name, content in {
-            "train.json": self._training_config(train),
-            "inference.json": self._read("inference.json") | model | self.values,
-            "metadata.json": metadata | {"data_source": "The scans in training_record.json"},
-            TRAINING_RECORD.name: {
-                "format_version": FORMAT_VERSION,
-                **outcome,
-                **self.scans,
-                "settings": self.settings,
-            },
-        }.items():
-            write_whole(self.folder / "configs" / name, json.dumps(content, indent=2) + "\n")
+        configs = {
+            "train": self.config | (OWN_START if "start_from" in self.config else {}),
+            "inference": inference | needed(self.config, self.carry, but=[*LOCAL_IDS, *self.values]) | self.values,
+            "metadata": metadata | {"data_source": "The scans in training_record.json"},
+            TRAINING_RECORD.stem: {**outcome, **self.scans, **self.record},
+        }
+        copy_bundle(source, self.folder)
+        write_configs(self.folder, configs)
         write_whole(self.folder / "docs" / "README.md", CARD.format(name=metadata["name"]))
         save_weights(self.folder, weights)
+        self.checkpoint.unlink(missing_ok=True)
+        shutil.rmtree(self.beginning, ignore_errors=True)
 
-    def _read(self, name: str) -> dict[str, Any]:
-        return json.loads((self.source / "configs" / name).read_bytes())
+    def _own_record(self) -> dict[str, Any]:
+        unnamed = {role: [scan | {"name": None} for scan in scans] for role, scans in self.scans.items()}
+        settings = settings_of(self.config) | {"scans": digest(unnamed)}
+        choices = find_choices(settings, read_configs(self.source))
+        # A part is known by its weights, wherever it lies. Those to start from need not outlive the start.
+        settings = {key: value for key, value in settings.items() if key not in self.parts.keys() - {"start_from"}}
+        parts = {key: _file_digest(bundle / WEIGHTS) for key, bundle in self.parts.items()}
+        inherited = seen_scans(read_training_record(self.parts["start_from"])) if "start_from" in self.parts else []
+        record = {"format_version": FORMAT_VERSION, "settings": settings, "parts": parts, "inherited": inherited}
+        return record | choices
 
-    def _training_config(self, default: dict[str, Any]) -> dict[str, Any]:
-        config = {key: value for key, value in self.config.items() if key != "_meta_"}
-        return config | {key: default[key] for key in PLACE_IDS if key in default}
+    def _recorded(self) -> dict[str, Any] | None:
+        """The record of the training that the folder holds. Version 0.1 recorded the settings alone."""
+        if (self.folder / WEIGHTS).exists():
+            record = read_training_record(self.folder)
+        elif self.checkpoint.exists():
+            record = read_training_record(self.beginning) or torch.load(self.checkpoint, "cpu", weights_only=True)
+        else:
+            return None
+        if "settings" not in record:
+            raise InputError(f"{self.folder} holds a model already; choose another folder, or delete it")
+        if "chosen" in record:
+            return record
+        settings = {key: value for key, value in record["settings"].items() if key != "parts"}
+        if settings["scans"] in _released_digests(self.split):
+            settings["scans"] = self.record["settings"]["scans"]
+        return self.record | {"settings": settings} | find_choices(settings, self._released())
+
+    def _begin_as_released(self, recorded: Mapping[str, Any]) -> None:
+        configs = self._released()
+        train = overlaid(configs, recorded["overlays"])
+        ids = {*recorded["chosen"], *(train.keys() & [*self.record["chosen"], *INPUT_IDS])} - {"scans"}
+        configs["train"] = train | {key: value for key, value in self.config.items() if key in ids}
+        write_beginning(self.beginning, source=self.source, configs=configs, parts={}, record=recorded)
+
+    def _released(self) -> dict[str, Any]:
+        """The configs that a training of version 0.1 came from: its own bundle's, if that has stayed as it was."""
+        configs = read_configs(self.source)
+        return released_configs(configs["metadata"]["name"]) if "job" in configs["inference"] else configs
 
 
 def save_weights(bundle: Path, weights: Mapping[str, torch.Tensor]) -> None:
-    save_tensors(bundle / WEIGHTS, {key: tensor.cpu().contiguous() for key, tensor in weights.items()})
-
-
-def save_tensors(path: Path, content: Mapping[str, Any]) -> None:
     buffer = io.BytesIO()
-    torch.save(content, buffer)
-    write_whole(path, buffer.getvalue())
+    torch.save({key: tensor.cpu().contiguous() for key, tensor in weights.items()}, buffer)
+    write_whole(bundle / WEIGHTS, buffer.getvalue())
 
 
 def _describe(item: dict) -> dict[str, Any]:
-    masks = [hashlib.sha256(Path(item[key]).read_bytes()).hexdigest() for key in ("label", "anomaly") if key in item]
+    masks = [_file_digest(file) for key in ("label", "anomaly") if key in item for file in mask_files(Path(item[key]))]
     scan = {"name": item["image"].name, "patient": item.get("patient"), "input": fingerprint(item["image"])}
-    return scan | {"masks": _digest(masks)}
+    return scan | {"masks": digest([*masks, *getattr(item.get("label"), "bscans", ())])}
 
 
-def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
+def _released_digests(split: Mapping[str, Sequence[dict]]) -> Iterator[str]:
+    """Version 0.1 read only the first file of a mask, and named a scan after its folders only where it had to."""
+
+    def describe(item: dict, short: bool) -> dict[str, Any]:
+        source, masks = item["image"], [Path(item[key]) for key in ("label", "anomaly") if key in item]
+        first_files = digest([_file_digest(mask) for mask in masks if mask.is_file()])
+        return _describe(item) | {"name": name_of(source.path) if short else source.name, "masks": first_files}
+
+    for short in (False, True):
+        yield digest({role: [describe(item, short) for item in items] for role, items in split.items()})
+
+
+def _file_digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def _set_output_classes(metadata: dict[str, Any], labels: Mapping[str, int]) -> None:

@@ -17,7 +17,8 @@ class CropPool:
     """Holds B-scans and their labels at two bytes a pixel.
 
     Args:
-        stacks: pairs of images in [0, 1] and labels, each (B-scans, 1, lateral, axial).
+        stacks: pairs of images in [0, 1] and labels, each (B-scans, channel, lateral, axial). Labels have a channel for
+            each output that is learnt, the lesions first.
         lesion_classes: labels 1 to this are lesions.
         lesion_share: in a B-scan with lesions, the share of crops that aim at one. The others aim at the retina.
             Above 0, such B-scans are also visited twice as often.
@@ -36,12 +37,12 @@ class CropPool:
         for stack in stacks:
             image, label = (tensor.to(self.device) for tensor in stack)
             images.append((image * 255).round_().to(torch.uint8).flatten())
-            labels.append(label.to(torch.uint8).flatten())
+            labels.append(label.to(torch.uint8).movedim(1, 0).flatten(1))
             sizes += [image.shape[2:]] * len(image)
-            lesion = _cells(((label > 0) & (label <= lesion_classes)).float())
+            lesion = _cells(((label[:, :1] > 0) & (label[:, :1] <= lesion_classes)).float())
             anchors.append(self._anchors(_cells(image), lesion, lesion_share))
             with_lesion.append(lesion.flatten(1).any(1))
-        self.images, self.labels, self.anchors = torch.cat(images), torch.cat(labels), torch.cat(anchors)
+        self.images, self.labels, self.anchors = torch.cat(images), torch.cat(labels, 1), torch.cat(anchors)
         self.largest = tuple(map(max, zip(*sizes, strict=True)))
         self.sizes = torch.tensor(sizes, device=self.device)
         self.offsets = torch.tensor([0, *accumulate(map(math.prod, sizes))], device=self.device)
@@ -53,7 +54,7 @@ class CropPool:
         return len(self.sizes)
 
     def crops(self, count: int, size: Sequence[int]) -> tuple[torch.Tensor, torch.Tensor]:
-        """Images and labels (count, 1, *size) from the next B-scans in a shuffled order. Smaller ones are padded."""
+        """Images and labels (count, channel, *size) from the next of the shuffled B-scans. Smaller ones are padded."""
         chosen = self._next(count)
         extent, limits = torch.tensor(size).to(self.device, non_blocking=True), self.sizes[chosen]
         anchor = self.anchors[chosen, torch.randint(ANCHORS, (count,), generator=self.generator, device=self.device)]
@@ -65,7 +66,8 @@ class CropPool:
         width, depth = limits.T[..., None, None, None]
         inside = (columns < width) & (rows < depth)
         pixels = self.offsets[chosen, None, None, None] + columns.minimum(width - 1) * depth + rows.minimum(depth - 1)
-        return self.images.take(pixels) * inside / 255, self.labels.take(pixels) * inside
+        labels = torch.cat([channel.take(pixels) for channel in self.labels], 1)
+        return self.images.take(pixels) * inside / 255, labels * inside
 
     def _next(self, count: int) -> torch.Tensor:
         while len(self.queue) < count:

@@ -39,15 +39,13 @@ def training_split(
     seed: int = 0,
     patient_share: float = 1.0,
 ) -> dict[str, list[dict]]:
-    """The "train", "validate" and "test" items of a dataset. Unless `baseline`, training items get their maps."""
+    """The "train", "validate" and "test" items of a dataset. Training items get their maps from `anomaly_dir`."""
     if not dataset_dir:
         return {"train": [], "validate": [], "test": []}
     dataset = read_dataset(dataset_dir, classes)
     split = split_dataset(dataset, fold=fold, seed=seed, patient_share=patient_share)
-    if baseline:
+    if baseline or anomaly_dir is None:
         return split
-    if anomaly_dir is None:
-        raise InputError("set anomaly_dir to the output of the anomaly_maps bundle, or set baseline to true")
     return split | {"train": with_maps(split["train"], anomaly_dir, kind="anomaly", key="anomaly")}
 
 

@@ -1,13 +1,13 @@
 """The segmentation loss and its class weights."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import torch
+from monai.losses import DiceLoss
 from torch import nn
-from torch.autograd.function import once_differentiable
 from torch.nn import functional as F
 
+from angus_oct.datasets.masks import NOT_GRADED
 from angus_oct.errors import InputError
 
 SMOOTHING_PIXELS = 10.0  # keeps a class that a batch hardly holds from ruling the Dice term
@@ -16,8 +16,7 @@ SMOOTHING_PIXELS = 10.0  # keeps a class that a batch hardly holds from ruling t
 class SegmentationLoss(nn.Module):
     """The paper's weighted cross-entropy (equation 3), plus a Dice term pooled over the batch.
 
-    MONAI's `DiceCELoss` waits for the GPU in every step when it has weights, and computes both terms even when one
-    counts for nothing.
+    Pixels that are `NOT_GRADED` count in neither. MONAI's `DiceCELoss` cannot leave them out in every version.
 
     Args:
         weights: one for each class, background first. They weigh both terms.
@@ -27,47 +26,34 @@ class SegmentationLoss(nn.Module):
     def __init__(self, *, weights: torch.Tensor | None = None, dice: float = 0.0) -> None:
         super().__init__()
         self.weights, self.dice = weights, dice
+        self.dice_loss = DiceLoss(batch=True, reduction="none", smooth_nr=SMOOTHING_PIXELS, smooth_dr=SMOOTHING_PIXELS)
 
     def forward(self, logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+        log_found, graded = logits.log_softmax(1), labels != NOT_GRADED
+        entropy = F.nll_loss(log_found, labels[:, 0].long(), self.weights, ignore_index=NOT_GRADED)
+        entropy = torch.where(graded.any(), entropy, 0)
         if not self.dice:
-            return F.cross_entropy(logits, labels[:, 0].long(), self.weights)
-        weights = logits.new_ones(logits.shape[1]) if self.weights is None else self.weights
-        return _CrossEntropyAndDice.apply(logits, labels, weights.view(1, -1, 1, 1), self.dice)
+            return entropy
+        classes = torch.arange(logits.shape[1], dtype=labels.dtype, device=labels.device)
+        missed = self.dice_loss(log_found.exp() * graded, (labels == classes[:, None, None]).to(logits.dtype)).flatten()
+        weights = torch.ones_like(missed) if self.weights is None else self.weights
+        return entropy + self.dice * (missed[1:] * F.normalize(weights[1:], p=1, dim=0)).sum()
 
 
-class _CrossEntropyAndDice(torch.autograd.Function):
-    """The gradient is written out, because autograd's takes more passes over the pixels, and more kernels."""
+class JointLoss(nn.Module):
+    """For a network with several outputs: the sum of one loss for each channel of the labels.
 
-    @staticmethod
-    def forward(
-        context: Any, logits: torch.Tensor, labels: torch.Tensor, weights: torch.Tensor, dice: float
-    ) -> torch.Tensor:
-        classes = torch.arange(logits.shape[1], dtype=logits.dtype, device=logits.device).view_as(weights)
-        true = torch.eq(labels.to(logits.dtype), classes, out=torch.empty_like(logits))
-        true_sum, log_found = _by_class(true), logits.log_softmax(1)
-        entropy_weights = weights / (weights * true_sum).sum()
-        hits = log_found * true
-        cross_entropy = -(entropy_weights * _by_class(hits)).sum()
+    Args:
+        channels: how many of the network's channels each output has, in order.
+    """
 
-        found = log_found.exp_()
-        total = _by_class(found) + true_sum + SMOOTHING_PIXELS
-        overlap = (2 * _by_class(torch.mul(found, true, out=hits)) + SMOOTHING_PIXELS) / total
-        dice_weights = dice * F.normalize(weights * (classes > 0), p=1)
-        context.save_for_backward(found, true, hits, entropy_weights, dice_weights / total, overlap)
-        return cross_entropy + (dice_weights * (1 - overlap)).sum()
+    def __init__(self, *, losses: Sequence[nn.Module], channels: Sequence[int]) -> None:
+        super().__init__()
+        self.losses, self.channels = nn.ModuleList(losses), list(channels)
 
-    @staticmethod
-    @once_differentiable
-    def backward(context: Any, factor: torch.Tensor) -> tuple[torch.Tensor, None, None, None]:
-        found, true, hits, entropy_weights, slope, overlap = context.saved_tensors
-        # First by the log-probabilities, then through the softmax.
-        gradient = found * (factor * slope * overlap)
-        gradient.addcmul_(hits, -2 * factor * slope).addcmul_(true, -factor * entropy_weights)
-        return gradient.addcmul_(found, gradient.sum(1, keepdim=True), value=-1), None, None, None
-
-
-def _by_class(values: torch.Tensor) -> torch.Tensor:
-    return values.sum((0, 2, 3), keepdim=True)
+    def forward(self, logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+        outputs = zip(self.losses, logits.split(self.channels, 1), labels.split(1, 1), strict=True)
+        return torch.stack([loss(found, true) for loss, found, true in outputs]).sum()
 
 
 def class_weights(

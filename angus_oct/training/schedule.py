@@ -3,20 +3,29 @@
 import logging
 import math
 import time
-from collections.abc import Sized
+from collections.abc import Callable, Sized
+from functools import partial
 from typing import Any, Literal
 
 import torch
 import torch.distributed as dist
 from ignite.engine import Engine, Events
+from ignite.handlers import LRScheduler
 from monai.engines import IterationEvents
+from monai.optimizers import WarmupCosineSchedule
+from torch.optim.lr_scheduler import LambdaLR
 from tqdm import tqdm
 
 from angus_oct.errors import InputError
 from angus_oct.runtime.devices import rank
 
 ROUNDS = 10  # validations and checkpoints in a run of given steps or minutes
-WARM_UP = 0.05  # of the run
+POINTS = 1000  # the length of the rates' curves. A run in minutes does not know its steps, so all runs are scaled to it
+DECAYS: dict[str, Callable] = {
+    "cosine": partial(WarmupCosineSchedule, warmup_steps=POINTS // 20, t_total=POINTS, warmup_multiplier=0.04),
+    "steps": partial(LambdaLR, lr_lambda=lambda point: 0.2 ** (5 * point // POINTS)),
+    "none": partial(LambdaLR, lr_lambda=lambda point: 1.0),
+}
 CLOSING_SECONDS = 3  # kept free for writing the bundle
 ENDLESS = 10**9
 
@@ -26,7 +35,8 @@ logger = logging.getLogger(__name__)
 class Schedule:
     """A handler that ends the epochs and the run, sets the learning rate, and shows the progress.
 
-    The trainer takes its `max_epochs` and `epoch_length` from here.
+    The trainer takes its `max_epochs` and `epoch_length` from here. Ignite's progress bar needs the number of steps,
+    so it cannot show a run of given minutes.
 
     Args:
         epochs: the length of the run, unless `steps` or `minutes` is given.
@@ -54,8 +64,9 @@ class Schedule:
         if steps and minutes:
             raise InputError("give steps or minutes, not both")
         self.started = started or time.monotonic()
-        self.steps, self.minutes, self.decay = steps, minutes, decay
-        self.optimizer, self.peak_rates = optimizer, [group["lr"] for group in optimizer.param_groups]
+        if decay not in DECAYS:
+            raise InputError(f"decay is {', '.join(DECAYS)}, not '{decay}'")
+        self.steps, self.minutes, self.rate = steps, minutes, LRScheduler(DECAYS[decay](optimizer))
         self.progress = 0.0
         if minutes:
             self.max_epochs, self.epoch_length = ENDLESS, ENDLESS
@@ -88,13 +99,8 @@ class Schedule:
 
     def _set_rate(self, trainer: Engine) -> None:
         at = self.progress if self.minutes else (trainer.state.iteration - 0.5) / self._total_steps(trainer)
-        factor = {
-            "cosine": min(1.0, 0.04 + at / WARM_UP) * (1 + math.cos(math.pi * min(at, 1.0))) / 2,
-            "steps": 0.2 ** math.floor(5 * at),
-            "none": 1.0,
-        }[self.decay]
-        for group, peak in zip(self.optimizer.param_groups, self.peak_rates, strict=True):
-            group["lr"] = peak * factor
+        self.rate.lr_scheduler.last_epoch = int(min(at, 1.0) * POINTS)
+        self.rate(trainer)
 
     def _advance(self, trainer: Engine) -> None:
         if self.minutes:
@@ -116,10 +122,7 @@ class Schedule:
 
     def _finish_epoch(self, trainer: Any) -> None:
         self.validation_seconds = self._elapsed() - self.step_time
-        loss = float(trainer.state.output[0]["loss"].detach())
-        if not math.isfinite(loss):
-            raise InputError(f"the loss became {loss} by step {trainer.state.iteration}; lower the learning_rate")
-        self.bar.set_postfix(step=trainer.state.iteration, loss=f"{loss:.3f}")
+        self.bar.set_postfix(step=trainer.state.iteration, loss=f"{trainer.state.output[0]['loss'].item():.3f}")
         if self.minutes and self.progress >= 1:
             trainer.terminate()
 

@@ -46,15 +46,6 @@ def test_the_whole_chain_leaves_bundles_that_run_alone_and_a_rerun_keeps_them(da
     assert Predictor(tmp_path / "moved-anomaly_maps")(scan).shape == (2, *SMALL["shape"])
 
 
-def test_an_upgrade_keeps_a_runs_maps_so_that_it_can_continue(dataset, tmp_path, monkeypatch):
-    options = {"classes": ["irf"], "steps": 1, "settings": TINY}
-    train(dataset, tmp_path, **options)
-    before = {path: path.stat().st_mtime_ns for path in tmp_path.glob("maps/*/anomaly.nii.gz")}
-    monkeypatch.setattr("angus_oct.pipeline.jobs.__version__", "99")
-    train(dataset, tmp_path, **options)
-    assert before and before == {path: path.stat().st_mtime_ns for path in before}
-
-
 def test_the_baseline_starts_from_scratch_without_the_anomaly_class(dataset, tmp_path, capsys):
     assert main(f"train {dataset} -o {tmp_path} --classes irf --baseline --steps 1".split()) == 0
     assert "from scratch" in capsys.readouterr().err
@@ -130,8 +121,19 @@ def test_own_layer_maps_replace_the_graph_search(dataset, tmp_path, monkeypatch)
 
 
 def test_two_processes_train_one_model(dataset, tmp_path):
-    options = ("--classes", "irf", "--steps", 2, "--device", "cpu")
-    python(*TORCHRUN, "-m", "angus_oct", "train", dataset, "-o", "run", *options, cwd=tmp_path)
+    (tmp_path / "both.py").write_text(
+        "import os, sys, torch, angus_oct\n"
+        "save = angus_oct.Checkpoints._save\n"
+        "def tell(self, trainer):\n"
+        "    state = {'batch': trainer.state.batch['image'], 'weight': self.network.head.weight}\n"
+        "    torch.save(state, f'{os.environ[\"RANK\"]}.pt')\n"
+        "    save(self, trainer)\n"
+        "angus_oct.Checkpoints._save = tell\n"
+        f"angus_oct.train(sys.argv[1], 'run', classes=['irf'], steps=2, device='cpu', settings={TINY})\n"
+    )
+    python(*TORCHRUN, "both.py", dataset, cwd=tmp_path)
+    first, second = (torch.load(tmp_path / f"{rank}.pt") for rank in (0, 1))
+    assert not torch.equal(first["batch"], second["batch"]) and torch.equal(first["weight"], second["weight"])
     assert record(tmp_path / "run" / "angus")["steps"] == 2
     assert Predictor(tmp_path / "run").classes == {"irf": 1, "anomaly": 2}
 
@@ -142,7 +144,7 @@ def test_a_runs_own_config_starts_from_its_own_weights(dataset, tmp_path):
         assert workflow.parser.get_parsed_content("start_from") == str(tmp_path / "angus")
 
     maps = {path: path.read_bytes() for path in tmp_path.glob("maps/*/anomaly.nii.gz")}
-    with pytest.raises(InputError, match="another model"):
+    with pytest.raises(InputError, match="other anomaly_bundle"):
         train(dataset, tmp_path, classes=["irf"], steps=1, fold="1/3", method="dcae", settings=TINY)
     assert maps and all(path.read_bytes() == content for path, content in maps.items())
 

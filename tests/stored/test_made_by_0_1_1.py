@@ -5,12 +5,14 @@ import shutil
 from pathlib import Path
 
 import pytest
+import torch
 
 import angus_oct
 from angus_oct.cli import main
 from angus_oct.quantify import read_measurements
-from tests.bundles.test_configs import run_stock
+from tests.bundles.test_configs import config, run_stock
 from tests.scans import pixels
+from tests.stored.make import TRAINING
 
 
 @pytest.fixture(autouse=True)
@@ -54,3 +56,37 @@ def test_a_finished_run_is_evaluated_and_exported():
     pytest.importorskip("onnx")
     angus_oct.export_model("exported", model="finished")
     assert angus_oct.Predictor("./exported").model_hash == angus_oct.Predictor("./finished").model_hash
+
+
+def test_a_finished_run_is_kept_and_trains_on_under_stock_monai():
+    weights = Path("finished/angus/models/model.pt").read_bytes()
+    angus_oct.train("data/dataset.csv", "finished", **TRAINING)
+    assert Path("finished/angus/models/model.pt").read_bytes() == weights
+    inputs = {"dataset_dir": "data/dataset.csv", "anomaly_dir": "finished/maps"}
+    run_stock("finished/angus/configs/train.json", output_dir="again", steps=1, **inputs)
+    assert list(angus_oct.Predictor("./again").classes) == ["irf", "srf", "anomaly"]
+
+
+@pytest.mark.parametrize("door", ["command", "stock"])
+def test_an_interrupted_run_resumes_with_the_configs_that_it_began_with(door):
+    saved = torch.load("interrupted/angus/checkpoint.pt", weights_only=True)
+    maps = {path: path.read_bytes() for path in Path("interrupted/maps").rglob("*.*")}
+    with pytest.raises(angus_oct.InputError, match="other steps"):
+        angus_oct.train("data/dataset.csv", "interrupted", **TRAINING | {"steps": 50})
+    if door == "command":
+        angus_oct.train("data/dataset.csv", "interrupted", **TRAINING)
+    else:
+        places = {
+            "dataset_dir": "data/dataset.csv",
+            "anomaly_dir": "interrupted/maps",
+            "output_dir": "interrupted/angus",
+        }
+        run_stock(config("angus", "train"), classes=TRAINING["classes"], steps=40, **places, **TRAINING["settings"])
+
+    configs = Path("interrupted/angus/configs")
+    record, train = (json.loads((configs / f"{name}.json").read_bytes()) for name in ("training_record", "train"))
+    assert record["steps"] == 40 and record["validation"][:-1] == saved["validation"]
+    assert train["optimizer"] == json.loads(Path("finished/angus/configs/train.json").read_bytes())["optimizer"]
+    assert all(path.read_bytes() == content for path, content in maps.items())
+    angus_oct.train("data/dataset.csv", "interrupted", **TRAINING)
+    assert angus_oct.Predictor("./interrupted").named_outputs("data/images/patient001.nii.gz")["retina"].any()

@@ -4,6 +4,7 @@ from monai.engines import SupervisedTrainer
 
 import angus_oct
 from angus_oct import InputError, Schedule, SegmentationLoss, class_weights
+from angus_oct.datasets.masks import NOT_GRADED
 from angus_oct.training.crops import CropPool
 
 
@@ -102,8 +103,9 @@ def test_output_channels_carry_over_by_name():
     config = {**angus_oct.network_config(shipped.bundle), "out_channels": 4}
     network = angus_oct.ResidualUNet(**{key: value for key, value in config.items() if key != "_target_"})
     fresh = network.head.weight.clone()
-    angus_oct.warm_start(network, str(shipped.bundle), {"ped": 1, "hrf": 2, "anomaly": 3})
-    assert torch.equal(network.head.weight[[0, 1, 3]], shipped.network.head.weight[[0, 3, 4]])
+    angus_oct.warm_start(network, str(shipped.bundle), {"ped": 1, "new": 2, "anomaly": 3})
+    carried = [0, shipped.classes["ped"], shipped.classes["anomaly"]]
+    assert torch.equal(network.head.weight[[0, 1, 3]], shipped.network.head.weight[carried])
     assert torch.equal(network.head.weight[2], fresh[2])
     assert torch.equal(network.stem.weight, shipped.network.stem.weight)
 
@@ -118,3 +120,28 @@ def test_weights_that_would_run_code_are_refused(tmp_path):
     with pytest.raises(InputError, match="more than tensors"):
         angus_oct.load_weights(torch.nn.Linear(1, 1), tmp_path)
     assert not (tmp_path / "ran").exists()
+
+
+def test_ungraded_pixels_count_in_neither_term():
+    logits, labels = torch.randn(1, 3, 8, 8).requires_grad_(), torch.randint(3, (1, 1, 8, 8), dtype=torch.uint8)
+    labels[..., 4:] = NOT_GRADED
+    loss = SegmentationLoss(dice=1)
+    torch.testing.assert_close(loss(logits, labels), loss(logits[..., :4], labels[..., :4]))
+    loss(logits, torch.full_like(labels, NOT_GRADED)).backward()
+    assert not logits.grad.any()
+
+
+def test_one_network_learns_and_gives_two_outputs():
+    image = torch.rand(4, 1, 64, 64, generator=torch.Generator().manual_seed(0))
+    labels = torch.cat([image > 0.5, (image * 3).floor()], 1)
+    pool = CropPool([(image, labels)], generator=torch.Generator().manual_seed(0))
+    network = torch.nn.Conv2d(1, 5, 1)
+    loss = angus_oct.parts.JointLoss(losses=[SegmentationLoss(), SegmentationLoss()], channels=[2, 3])
+    optimizer = torch.optim.Adam(network.parameters(), lr=0.5)
+    for _ in range(150):
+        crops, true = pool.crops(2, (16, 16))
+        optimizer.zero_grad()
+        loss(network(crops), true).backward()
+        optimizer.step()
+    right = angus_oct.predict_labels(network, image, channels=[2, 3]) == labels
+    assert right.float().mean((0, 2, 3)).min() > 0.9
