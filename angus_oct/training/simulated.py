@@ -14,7 +14,8 @@ class SimulatedPairs:
     """Gives rescaled B-scans and their labels for a seed.
 
     Args:
-        target: "layers" of healthy eyes, the "retina" of any eye as `RetinaFinder` classes, or "lesions".
+        target: "layers" of healthy eyes, or "lesions". "surfaces" counts those above each pixel of any eye: 0 above the
+            retina, 1 to 10 in its layers and 11 below. "retina" counts only the first and the last.
         classes: the lesions that get the labels 1 to M.
         find_anomalies: gives a preprocessed volume's anomaly map as channel 0. It becomes label M+1.
     """
@@ -22,7 +23,7 @@ class SimulatedPairs:
     def __init__(
         self,
         *,
-        target: Literal["layers", "retina", "lesions"],
+        target: Literal["layers", "surfaces", "retina", "lesions"],
         device: torch.device | str,
         classes: Sequence[str] = (),
         find_anomalies: Callable[[torch.Tensor], torch.Tensor] | None = None,
@@ -36,9 +37,11 @@ class SimulatedPairs:
         images = rescale_bscans(simulated.image)
         if self.target == "layers":
             return images, simulated.layers
-        if self.target == "retina":
+        if self.target in ("surfaces", "retina"):
             centres = torch.arange(images.shape[-1], device=self.device) + 0.5
             top, bottom = simulated.surfaces[:, :1, :, None], simulated.surfaces[:, -1:, :, None]
+            if self.target == "surfaces":
+                return images, simulated.layers.masked_fill(centres >= bottom, simulated.surfaces.shape[1])
             return images, (centres >= top).to(torch.uint8) + (centres >= bottom)
         return images, self._lesions(simulated, images)
 

@@ -6,6 +6,7 @@ import angus_oct
 from angus_oct import InputError, Schedule, SegmentationLoss, class_weights
 from angus_oct.datasets.masks import NOT_GRADED
 from angus_oct.training.crops import CropPool
+from angus_oct.training.simulated import SimulatedPairs
 
 
 def test_crops_of_mixed_sizes_keep_image_and_label_together():
@@ -145,3 +146,11 @@ def test_one_network_learns_and_gives_two_outputs():
         optimizer.step()
     right = angus_oct.predict_labels(network, image, channels=[2, 3]) == labels
     assert right.float().mean((0, 2, 3)).min() > 0.9
+
+
+def test_simulated_surfaces_count_down_each_column_and_agree_with_the_retina():
+    pairs = [SimulatedPairs(target=target, device="cpu") for target in ("surfaces", "retina")]
+    pairs[0].count = pairs[1].count = 2
+    surfaces, retina = (simulate(3)[1] for simulate in pairs)
+    assert surfaces.unique().tolist() == list(range(12)) and (surfaces.short().diff() >= 0).all()
+    assert torch.equal((surfaces > 0).byte() + (surfaces == 11), retina)
