@@ -26,6 +26,7 @@ from .inference.outputs import RestoreOutputsd
 from .inference.predictions import predict_labels, predict_layers, predict_retina
 from .inference.weights import load_weights, model_hash, network_config, shipped_bundle, warm_start
 from .io import ScanInfo, ScanSource, read_dicom_frames, read_scan, write_scan, write_volume
+from .io.tables import write_csv
 from .metrics import AnomalyMetrics, LayerMetrics, LesionMetrics, PooledDice, held_out_scans
 from .networks import AttentionUNet, BayesianUNet, DeepLabV3, ResidualUNet, RetinaFinder, TransUNet, retina_classes
 from .pipeline import (
@@ -39,11 +40,12 @@ from .pipeline import (
     train_anomaly,
     train_bundle,
 )
+from .pipeline.follow_up import compare_study
+from .pipeline.review import reviewed_results
 from .pipeline.stored_names import ResultWriter, federated_model, inference_items
 from .quantify import Comparison, measure
 from .report import render_page, write_comparison, write_dicom_results, write_report
 from .results.maps import LoadMapd
-from .results.summary import summary_row, write_csv
 from .runtime.devices import distribute, join_processes, rank, select_device
 from .runtime.running_config import check_settings, own_folder
 from .simulate import (

@@ -14,6 +14,7 @@ COMMANDS = (
     "demo",
     "segment",
     "anomaly",
+    "review",
     "compare",
     "train",
     "train-anomaly",

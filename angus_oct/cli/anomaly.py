@@ -12,13 +12,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_output(parser)
     options.add_model(parser)
     parser.add_argument("--method", choices=options.METHODS, help="(default: the one in RUN, else weakand)")
-    options.add_spacing(parser)
-    options.add_laterality(parser)
+    options.add_reading(parser)
     options.add_device(parser)
 
 
 def run(args: Namespace) -> int:
     from angus_oct.pipeline import AnomalyJob
 
-    chosen = options.pick(args, "method", "model", "device", "spacing", "laterality")
+    chosen = options.pick(args, "method", "model", "device", *options.READING)
     return run_on_inputs(args.inputs, args.output, partial(AnomalyJob, **chosen))

@@ -19,8 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--samples", type=int, default=20_000, metavar="N", help="superpixels to fit on (default: 20000)"
     )
     parser.add_argument("--seed", type=int, default=0, metavar="N")
-    options.add_spacing(parser)
-    options.add_laterality(parser)
+    options.add_reading(parser)
     options.add_device(parser)
 
 
@@ -29,7 +28,7 @@ def run(args: Namespace) -> int:
     from angus_oct.pipeline.categories import PAGE, find_categories
 
     sources = find_scans(args.inputs, exclude=args.output)
-    chosen = options.pick(args, "model", "count", "keep", "samples", "seed", "spacing", "laterality", "device")
+    chosen = options.pick(args, "model", "count", "keep", "samples", "seed", *options.READING, "device")
     count, failures = find_categories(sources, args.output, **chosen)
     print(f"{count} categories in {len(sources) - len(failures)} of {len(sources)} scans: {args.output / PAGE}")
     return 1 if failures else 0

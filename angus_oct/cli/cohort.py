@@ -12,7 +12,7 @@ def run_on_inputs(inputs: Sequence[Path], output: Path, make_job: Callable[[], A
     sources = find_scans(inputs, exclude=output)
     failures = run_cohort(sources, output, make_job())
     if len(sources) == 1 and not failures:
-        print(f"Report: {output / sources[0].name / 'report.html'}")
+        print(f"Report: {failures.folders[sources[0].name] / 'report.html'}")
     else:
         print(f"{len(sources) - len(failures)} of {len(sources)} scans have a result. See {output / 'summary.csv'}")
     return 1 if failures else 0

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 METHODS = ("weakand", "dcae", "anoddpm")
+READING = ("spacing", "laterality", "directions", "override")
 TRAINING = ("preset", "from_scratch", "minutes", "steps", "seed", "spacing", "device", "started")
 
 
-def add_inputs(parser: ArgumentParser, help: str = "scan files, export folders or folders to search") -> None:
+def add_inputs(parser: ArgumentParser, help: str = "scans, export folders, folders to search or a study list") -> None:
     parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help=help)
 
 
@@ -31,6 +32,16 @@ def add_spacing(parser: ArgumentParser) -> None:
 
 def add_laterality(parser: ArgumentParser) -> None:
     parser.add_argument("--laterality", type=str.upper, choices=("L", "R"), help="the eye, for files that name none")
+
+
+def add_reading(parser: ArgumentParser) -> None:
+    """The options named in `READING`."""
+    add_spacing(parser)
+    add_laterality(parser)
+    text = "the patient's sides (L, R, S, I) towards which the two indices grow, for files that give none"
+    parser.add_argument("--directions", nargs=2, type=str.upper, metavar=("LATERAL", "BSCAN"), help=text)
+    text = "let the spacing, eye and directions that are given replace the header's; the result says so"
+    parser.add_argument("--override", action="store_true", help=text)
 
 
 def add_training(parser: ArgumentParser) -> None:

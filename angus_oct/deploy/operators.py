@@ -29,6 +29,5 @@ class SegmentScansOperator(Operator):
         spec.output("results").condition(ConditionType.NONE)
 
     def compute(self, op_input: Any, op_output: Any, context: Any) -> None:
-        self.failures = run_cohort(self.scans, self.output_dir, self.job)
-        finished = [self.output_dir / scan.name for scan in self.scans if scan.name not in self.failures]
-        op_output.emit(finished, "results")
+        self.failures = failures = run_cohort(self.scans, self.output_dir, self.job)
+        op_output.emit(list(failures.folders.values()), "results")

@@ -1,16 +1,19 @@
-"""CSV files as people and spreadsheets save them."""
+"""CSV files: read as people and spreadsheets save them, and written so that any of them opens one safely."""
 
 import csv
 import io
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from angus_oct.errors import InputError
+from angus_oct.io.files import write_whole
 
 SEPARATORS = ",;\t|"
 MOST_TITLE_LINES = 50
+FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +22,16 @@ class Table:
 
     headings: list[str]
     rows: dict[int, list[str]]
+
+
+@dataclass(frozen=True)
+class Number:
+    """A number that is written as its user typed it, sign and all."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
 
 
 def column_key(heading: str) -> str:
@@ -58,6 +71,48 @@ def read_table(path: Path, *, needs: str, known: Collection[str] = ()) -> Table:
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}") from error
     return Table(headings=headings, rows=rows)
+
+
+def write_csv(path: str | Path, rows: Iterable[Mapping[str, Any]]) -> None:
+    """Write one of our tables, unless its name is that of a user's own."""
+    rows = list(rows)
+    if not is_our_table(Path(path), columns_of(rows)):
+        raise InputError(f"{path} is not one of our tables and would be overwritten; choose another output folder")
+    write_whole(Path(path), format_csv(rows))
+
+
+def format_csv(rows: list[Mapping[str, Any]]) -> str:
+    """Rows whose columns may differ. None is an empty cell, and text never becomes a spreadsheet's formula."""
+    table, columns = io.StringIO(), columns_of(rows)
+    cells: list[list] = [columns, *([row.get(column) for column in columns] for row in rows)]
+    csv.writer(table).writerows(map(_defuse, line) for line in cells)
+    return table.getvalue()
+
+
+def columns_of(rows: Iterable[Mapping[str, Any]]) -> list[str]:
+    return list(dict.fromkeys(key for row in rows for key in row))
+
+
+def is_our_table(path: Path, columns: list[str]) -> bool:
+    """Users give their own lists the names that our tables have, such as scans.csv. Ours always begin alike."""
+    if not columns or not path.exists():
+        return True
+    first = next(iter(path.read_text("utf-8-sig", "replace").splitlines()), "")
+    return not first or any(next(csv.reader([first], delimiter=one))[:2] == columns[:2] for one in SEPARATORS)
+
+
+def as_typed(text: str) -> str | Number:
+    """A user's cell, for writing again: a refraction of -2,25 is no formula."""
+    return Number(text) if re.fullmatch(r"[+-][\d.,]+", text) else text
+
+
+def undefuse(text: str) -> str:
+    """A cell of ours as it was before it was written."""
+    return text[1:] if text and _defuse(text[1:]) == text else text
+
+
+def _defuse(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(FORMULA_STARTS) else cell
 
 
 def _find_header(text: str, separator: str, needs: str) -> tuple[str, int, list[str]] | None:

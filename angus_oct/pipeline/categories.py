@@ -75,7 +75,7 @@ def find_categories(
         categories=network.categories.cpu(),
         findings=findings,
         names=[source.name for source in sources],
-        maps=_draw_maps(job, [source for source in sources if source.name not in failures], output_dir),
+        maps=_draw_maps(job, [source for source in sources if source.name not in failures], failures.folders),
         failures=failures,
     )
     return len(network.categories), failures
@@ -103,10 +103,10 @@ def _save_with_categories(network: DCAE, *, source: Path, folder: Path) -> None:
     save_weights(folder, network.state_dict())
 
 
-def _draw_maps(job: ResultJob, sources: Sequence[ScanSource], output_dir: Path) -> list[CategoryMap]:
+def _draw_maps(job: ResultJob, sources: Sequence[ScanSource], folders: dict[str, Path]) -> list[CategoryMap]:
     """Pictures of finished results, evenly spread over the cohort."""
     maps = []
     for source in sources[:: len(sources) // (MAPS_SHOWN + 1) + 1][:MAPS_SHOWN]:
-        scan, path = job.read(source), output_dir / source.name / f"{job.measured}.nii.gz"
+        scan, path = job.read(source), folders[source.name] / f"{job.measured}.nii.gz"
         maps.append(draw_map(source.name, scan, read_mask(path, like=scan, values={n: n for n in range(256)})))
     return maps

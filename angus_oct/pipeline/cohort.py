@@ -1,104 +1,125 @@
 """Runs a job over many scans: failures stay with their scan, reruns continue, and processes share the work."""
 
-import json
 import logging
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-from filelock import FileLock, Timeout
 from tqdm import tqdm
 
-from angus_oct.errors import InputError
 from angus_oct.io import ScanSource
-from angus_oct.pipeline.jobs import MEASUREMENTS, Job
-from angus_oct.results.folders import (
-    check_not_mixed,
-    fingerprint,
-    is_current,
-    make_record,
-    origin,
-    read_record,
-    result_folder,
-    result_folders,
-    set_aside,
-)
-from angus_oct.results.summary import summary_row, write_csv
+from angus_oct.pipeline.corrections import new_result, remeasure
+from angus_oct.pipeline.jobs import Job
+from angus_oct.results.causes import without_paths
+from angus_oct.results.claims import Claim, claim_folders
+from angus_oct.results.edits import edited_files, has_users_labels, warn_of_other_masks
+from angus_oct.results.folders import alone_in, read_results, set_aside
+from angus_oct.results.methods import METHODS, describe_methods
+from angus_oct.results.record import is_current, make_record, origin, read_record, write_record
+from angus_oct.results.summary import Failure, Summary
 from angus_oct.runtime.devices import join_processes, merged, rank, shard, wait_for_processes
 
 logger = logging.getLogger(__name__)
 
 
-def run_cohort(sources: Sequence[ScanSource], output_dir: str | Path, job: Job) -> dict[str, str]:
-    """Write `output_dir/<name>/` for each scan, and `summary.csv`. Gives the cause of each failure, by name."""
+class Failures(dict[str, str]):
+    """The cause of each failure by the scan's name.
+
+    Attributes:
+        folders: the result of each other scan, by its name. A result that was there before keeps the name that it had.
+    """
+
+    folders: dict[str, Path]
+
+
+def run_cohort(sources: Sequence[ScanSource], output_dir: str | Path, job: Job) -> Failures:
+    """Write `output_dir/<name>/` for each scan, and the cohort's tables."""
     output_dir = Path(output_dir)
     join_processes("cpu")
-    with _alone_in(output_dir):
-        check_not_mixed(output_dir, {source.name for source in sources}, job.recipe)
-        failures = {}
-        for source in tqdm(shard(list(sources)), "Scans", unit="scan", disable=True if rank() else None):
-            if cause := _attempt(source, output_dir / source.name, job):
-                logger.error("%s: %s", source.name, cause)
-                failures[source.name] = cause
-        failures = merged(failures)
-        if rank() == 0:
-            _set_outdated_aside(sources, output_dir, failures, job)
-            write_csv(output_dir / "summary.csv", _summary(sources, output_dir, failures))
+    leads = rank() == 0
+    with alone_in(output_dir) if leads else nullcontext():
+        summary = Summary(output_dir) if leads else None
+        claims = merged({0: claim_folders(sources, output_dir, job.recipe)} if leads else {})[0]
+        causes = {}
+        for claim in tqdm(shard(claims), "Scans", unit="scan", disable=None if leads else True):
+            if cause := claim.refusal or attempt(partial(_update, claim, output_dir / claim.source.name, job)):
+                logger.error("%s: %s", claim.source.name, cause)
+                causes[claim.source.name] = cause
+        causes = merged(causes)
+        if summary:
+            _finish(summary, claims, causes, job)
+        wait_for_processes()  # if one exits with a failure, `torchrun` kills the one that is writing the summary
+    names = {source.name: claim.source.name for source, claim in zip(sources, claims, strict=True)}
+    failures = Failures({given: causes[name] for given, name in names.items() if name in causes})
+    failures.folders = {given: output_dir / name for given, name in names.items() if name not in causes}
     return failures
 
 
-def _attempt(source: ScanSource, folder: Path, job: Job) -> str | None:
+def attempt(work: Callable[[], None]) -> str | None:
+    """The cause, if the work on one scan fails."""
     try:
-        record = make_record(source, job.recipe)
-        if not is_current(folder, record):
-            with result_folder(folder, record) as scratch:
-                job(source, scratch)
+        work()
     except (ValueError, OSError) as error:
         return str(error)
     except Exception as error:  # whatever one scan does to a library, the other scans still get their results
-        logger.debug("%s failed", source.name, exc_info=True)
+        logger.debug("A scan failed", exc_info=True)
         return f"{type(error).__name__}: {error}"
     return None
 
 
-@contextmanager
-def _alone_in(output_dir: Path) -> Iterator[None]:
-    lock = FileLock(output_dir / ".lock", blocking=False)
-    try:
-        if rank() == 0:
-            lock.acquire()
-    except Timeout as error:
-        raise InputError(f"another run is writing to {output_dir}") from error
-    try:
-        wait_for_processes()
-        yield
-        wait_for_processes()  # if one exits with a failure, `torchrun` kills the one that is writing the summary
-    finally:
-        lock.release()
+def measure_edits(folders: Iterable[Path]) -> dict[str, Failure]:
+    """Measure each of these results again whose labels were edited. Gives the failures, by name."""
+    failures = {}
+    for folder in folders:
+        warn_of_other_masks(folder)
+        if edited_files(folder) and (cause := attempt(partial(remeasure, folder))):
+            logger.error("%s: %s", folder.name, cause)
+            failures[folder.name] = Failure(cause=without_paths(cause, folder=folder))
+    return failures
 
 
-def _set_outdated_aside(sources: Sequence[ScanSource], output_dir: Path, failures: dict[str, str], job: Job) -> None:
-    """Earlier results of these scans that were not replaced would pass for current ones."""
-    by_origin = {origin(source): source for source in sources}
-    for folder in result_folders(output_dir):
-        stored = read_record(folder)
-        if stored is None or (source := by_origin.get(stored["origin"])) is None:
-            continue
-        outdated = folder.name != source.name
-        if not outdated and source.name in failures:
-            changed = not all(map(Path.exists, source.files)) or stored["input"] != fingerprint(source)
-            outdated = changed or stored["recipe"]["model"] != job.recipe["model"]
-        if outdated:
-            set_aside(folder)
+def write_tables(
+    summary: Summary, failures: Mapping[str, Failure], names: Sequence[str] = (), tried: Collection[str] = ()
+) -> None:
+    """Write summary.csv and, where the results have measurements, the methods."""
+    rows = summary.write(names, failures, tried)
+    if any(row.get("model") for row in rows):
+        summary.write_beside(METHODS, describe_methods(rows, read_results(summary.output_dir)))
 
 
-def _summary(sources: Sequence[ScanSource], output_dir: Path, failures: dict[str, str]) -> Iterator[dict[str, Any]]:
-    """This run's scans in their order, then the results that earlier runs left in the folder."""
-    earlier = [folder.name for folder in result_folders(output_dir)]
-    for name in dict.fromkeys([*(source.name for source in sources), *earlier]):
-        row = {"name": name, "status": "failed" if name in failures else "ok", "error": failures.get(name)}
-        measurements = output_dir / name / MEASUREMENTS
-        if name not in failures and measurements.exists():
-            row |= summary_row(json.loads(measurements.read_bytes())) | {"name": name}
-        yield row
+def _update(claim: Claim, folder: Path, job: Job) -> None:
+    record = make_record(claim.source, job.recipe, content=claim.content)
+    with_dicom = record | {"recipe": record["recipe"] | {"dicom": True}}  # a run that asks for less deletes nothing
+    warn_of_other_masks(folder)
+    if not is_current(folder, record) and not is_current(folder, with_dicom):
+        with new_result(folder, record, claim.source) as scratch:
+            job(claim.source, scratch)
+        return
+    stored = read_record(folder) or {}
+    if (moved := stored | {key: record[key] for key in ("origin", "entry")}) != stored:
+        write_record(folder, moved)
+    if edited_files(folder):
+        remeasure(folder, source=claim.source)
+
+
+def _finish(summary: Summary, claims: Sequence[Claim], causes: Mapping[str, str], job: Job) -> None:
+    output_dir, names = summary.output_dir, [claim.source.name for claim in claims]
+    failures = measure_edits(output_dir / name for name in sorted(read_results(output_dir).keys() - {*names}))
+    for claim in claims:
+        source, folder = claim.source, output_dir / claim.source.name
+        if source.name in causes:
+            cause, key = without_paths(causes[source.name], source, folder), claim.refusal and claim.content
+            failures[source.name] = Failure(cause=cause, key=key or origin(source), entry=source.entry)
+            _set_aside_if_outdated(claim, folder, job)
+    write_tables(summary, failures, names, {origin(claim.source) for claim in claims})
+
+
+def _set_aside_if_outdated(claim: Claim, folder: Path, job: Job) -> None:
+    """The earlier result of a scan that failed would pass for a current one."""
+    if (stored := read_record(folder)) is None:
+        return
+    if claim.content not in (None, stored["input"]):
+        set_aside(folder, "its scan has changed, and now fails")
+    elif stored["recipe"].get("model") != job.recipe["model"] and not has_users_labels(folder):
+        set_aside(folder, "it is another model's result, and its scan now fails")

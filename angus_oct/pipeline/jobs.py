@@ -11,13 +11,13 @@ import torch
 
 from angus_oct import __version__
 from angus_oct.inference.model import Model
-from angus_oct.io import ScanInfo, ScanSource, write_volume
+from angus_oct.io import ScanInfo, ScanSource, read_fundus, write_volume
 from angus_oct.io.formats import DICOM, format_of
+from angus_oct.io.source import StudyEntry
 from angus_oct.pipeline.bundles import find_anomaly_bundle, find_bundle, given, inference_part
 from angus_oct.quantify import measure
 from angus_oct.report import write_dicom_results, write_report
-
-MEASUREMENTS = "measurements.json"
+from angus_oct.results.record import MEASUREMENTS
 
 logger = logging.getLogger(__name__)
 
@@ -32,21 +32,16 @@ class Job(Protocol):
 
 
 @dataclass(kw_only=True, eq=False)
-class ResultJob:
-    """Reads a scan, runs a model on it, and writes what its named outputs show. Absent outputs are passed over.
+class ResultFiles:
+    """Which files a result has. Absent outputs are passed over.
 
     Attributes:
-        loading: the transform that reads the scan.
-        options: what else decides a result, for the recipe.
         volumes: the outputs that become `<name>.nii.gz`.
         measured: the output that holds the model's classes. Without one there are no measurements and no report.
         anatomy: the outputs that measuring, the report and the DICOM objects take, by these keywords.
         findings: those that only measuring takes.
     """
 
-    model: Model
-    loading: Callable[[dict], dict]
-    options: Mapping[str, Any]
     volumes: Sequence[str]
     measured: str | None = None
     anatomy: Sequence[str] = ()
@@ -54,6 +49,51 @@ class ResultJob:
     grid_centre: str = "scan"
     report: bool = True
     dicom: bool = False
+
+    def write(
+        self,
+        folder: Path,
+        source: ScanSource,
+        scan: torch.Tensor,
+        outputs: Mapping[str, Any],
+        *,
+        classes: Mapping[str, int],
+        model: str | None,
+        **remarks: Any,
+    ) -> None:
+        """Write a result from outputs on the scan's grid, without any network. `remarks` go to `measure`."""
+
+        def chosen(names: Sequence[str]) -> dict[str, Any]:
+            return {name: outputs[name] for name in names if name in outputs}
+
+        info = ScanInfo.of(scan)
+        write_volumes(folder, chosen(self.volumes), info, classes={self.measured: classes})
+        if self.measured is None:
+            return
+        shown = {"image": scan, "labels": outputs[self.measured], **chosen(self.anatomy)}
+        noted = chosen(self.findings) | listed_remarks(source.entry) | remarks
+        measurements = measure(classes=classes, info=info, grid_centre=self.grid_centre, model=model, **shown, **noted)
+        write_measurements(folder, measurements)
+        if self.dicom and format_of(source.files[0]) is DICOM:
+            write_dicom_results(folder, source=source, measurements=measurements, **shown)
+        elif self.dicom:
+            logger.warning("%s: there are no DICOM results, as the scan was not read from DICOM", source.name)
+        if self.report:
+            write_report(folder, measurements=measurements, fundus=read_fundus(source), in_cohort=True, **shown)
+
+
+@dataclass(kw_only=True, eq=False)
+class ResultJob(ResultFiles):
+    """Reads a scan, runs a model on it, and writes what its named outputs show.
+
+    Attributes:
+        loading: the transform that reads the scan.
+        options: what else decides a result, for the recipe.
+    """
+
+    model: Model
+    loading: Callable[[dict], dict]
+    options: Mapping[str, Any]
 
     @property
     def recipe(self) -> dict[str, Any]:
@@ -67,37 +107,6 @@ class ResultJob:
 
     def read(self, source: ScanSource) -> torch.Tensor:
         return self.loading({"image": source})["image"]
-
-    def write(
-        self,
-        folder: Path,
-        source: ScanSource,
-        scan: torch.Tensor,
-        outputs: Mapping[str, Any],
-        *,
-        classes: Mapping[str, int],
-        model: str,
-        **remarks: Any,
-    ) -> None:
-        """Write a result from outputs on the scan's grid, without any network. `remarks` go to `measure`."""
-
-        def chosen(names: Sequence[str]) -> dict[str, Any]:
-            return {name: outputs[name] for name in names if name in outputs}
-
-        info = ScanInfo.of(scan)
-        write_volumes(folder, chosen(self.volumes), info, classes={self.measured: classes})
-        if self.measured is None:
-            return
-        shown = {"image": scan, "labels": outputs[self.measured], **chosen(self.anatomy)}
-        noted = chosen(self.findings) | remarks
-        measurements = measure(classes=classes, info=info, grid_centre=self.grid_centre, model=model, **shown, **noted)
-        write_measurements(folder, measurements)
-        if self.dicom and format_of(source.files[0]) is DICOM:
-            write_dicom_results(folder, source=source, measurements=measurements, **shown)
-        elif self.dicom:
-            logger.warning("%s: there are no DICOM results, as the scan was not read from DICOM", source.name)
-        if self.report:
-            write_report(folder, measurements=measurements, in_cohort=True, **shown)
 
 
 class SegmentJob(ResultJob):
@@ -120,6 +129,10 @@ class AnomalyJob(ResultJob):
 
     def __init__(self, *, method: str | None = None, model: str | Path | None = None, **settings: Any) -> None:
         super().__init__(**vars(inference_part(find_anomaly_bundle(method, model), "job", given(settings))))
+
+
+def listed_remarks(entry: StudyEntry | None) -> dict[str, Any]:
+    return {"patient": entry.patient, "visit": entry.visit} if entry else {}
 
 
 def write_volumes(

@@ -1,51 +1,34 @@
-"""A scan's result folder: written whole or not at all, and marked with what it was made from."""
+"""A scan's result folder: written whole or not at all, and never at the cost of anything that its user made."""
 
-import hashlib
-import json
+import logging
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from angus_oct.errors import InputError
-from angus_oct.io import ScanSource
+from angus_oct.quantify.record import read_measurements
+from angus_oct.results.edits import has_users_labels
+from angus_oct.results.record import (
+    LABELS,
+    MEASUREMENTS,
+    RECORD,
+    Record,
+    file_digest,
+    finish_record,
+    identifier,
+    is_untouched,
+    read_record,
+)
+from angus_oct.results.record import fingerprint as fingerprint
 
-RECORD, OUTDATED = "result.json", "_outdated"
-FORMAT_VERSION = 1
+OUTDATED = "_outdated"
 
-
-def fingerprint(source: ScanSource) -> str:
-    """A digest of everything that the scan is read from."""
-    digest = hashlib.sha256(str(source.series).encode())
-    for path in source.files:
-        with Path(path).open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()[:32]
-
-
-def origin(source: ScanSource) -> str:
-    """Where the scan lies, as a digest, because folders are often named after patients."""
-    return hashlib.sha256(repr((str(Path(source.path).resolve()), source.series)).encode()).hexdigest()[:32]
-
-
-def make_record(source: ScanSource, recipe: dict[str, Any]) -> dict[str, Any]:
-    """What decides a result: the input, and the models and options in `recipe`."""
-    record = {
-        "format_version": FORMAT_VERSION,
-        "origin": origin(source),
-        "input": fingerprint(source),
-        "recipe": recipe,
-    }
-    return json.loads(json.dumps(record))
-
-
-def read_record(folder: Path) -> dict[str, Any] | None:
-    try:
-        return json.loads((folder / RECORD).read_bytes())
-    except (OSError, ValueError):
-        return None
+logger = logging.getLogger(__name__)
 
 
 def result_folders(output_dir: str | Path) -> list[Path]:
@@ -53,74 +36,123 @@ def result_folders(output_dir: str | Path) -> list[Path]:
     return sorted(record.parent for record in Path(output_dir).glob(f"[!.]*/{RECORD}"))
 
 
-def is_current(folder: Path, record: dict[str, Any]) -> bool:
-    """Whether the folder holds the whole result that `record` describes."""
-    stored = read_record(folder) or {}
-    sizes = {path.name: path.stat().st_size for path in folder.glob("*") if path.is_file()}
-    same = all(stored.get(key) == record[key] for key in ("format_version", "input"))
-    recipes = [record["recipe"], record["recipe"] | {"dicom": True}]  # DICOM objects only add to a result
-    if same and record["recipe"].get("map_only"):  # a training resumes only on the very maps that it began with
-        recipes.append(record["recipe"] | {"software": stored["recipe"].get("software")})
-    return same and stored["recipe"] in recipes and stored["files"].items() <= sizes.items()
+def read_results(output_dir: Path) -> dict[str, Record | None]:
+    """The record of each result by its name, or None where it is damaged. A user's copy of a result is left out."""
+    records = {folder.name: read_record(folder) for folder in result_folders(output_dir)}
+    written_as = {name: _written_as(output_dir / name, record) for name, record in records.items()}
+    return {
+        name: record
+        for name, record in records.items()
+        if written_as[name] == name or written_as.get(written_as[name]) != written_as[name]
+    }
 
 
 def check_not_mixed(output_dir: Path, names: set[str], recipe: dict[str, Any]) -> None:
-    """Refuse a folder in which results of another recipe would stay beside those of this run."""
-    for folder in result_folders(output_dir):
-        stored = (read_record(folder) or {}).get("recipe", recipe)
+    """Refuse a folder in which results of another recipe would stay beside those of this run.
+
+    A result with its user's labels may stay, since no model replaces them.
+    """
+    for name, record in read_results(output_dir).items():
+        stored = record["recipe"] if record else recipe
         other_kind = stored.get("kind") != recipe.get("kind") or not stored.keys() <= recipe.keys()
-        if other_kind or (folder.name not in names and stored.get("model") != recipe.get("model")):
-            raise InputError(f"{folder} is a result of another model or command; choose another output folder")
+        other_model = name not in names and stored.get("model") != recipe.get("model")
+        if other_kind or (other_model and not has_users_labels(output_dir / name)):
+            raise InputError(
+                f"{output_dir / name} is a result of another model or command; choose another output folder"
+            )
 
 
 @contextmanager
-def result_folder(folder: Path, record: dict[str, Any]) -> Iterator[Path]:
+def alone_in(output_dir: Path) -> Iterator[None]:
+    """Hold an output folder for writing, and first finish whatever a killed run left half done."""
+    try:
+        lock = FileLock(output_dir / ".lock", blocking=False).acquire()
+    except Timeout as error:
+        raise InputError(f"another run is writing to {output_dir}") from error
+    with lock:
+        for scratch in filter(Path.is_dir, output_dir.glob(".*.partial")):
+            shutil.rmtree(scratch)
+        for moving in list(output_dir.glob(".*.replaced")):
+            finish_move(moving.with_name(moving.stem[1:]))
+        yield
+
+
+@contextmanager
+def result_folder(folder: Path, record: Record) -> Iterator[Path]:
     """Gives a scratch folder that becomes `folder` once everything is in it.
 
-    An earlier result of the same scan is replaced, and files that the user put beside it are kept.
+    It replaces an earlier result of the same scan, and takes over the files that the user put beside that.
     """
-    earlier = read_record(folder)
-    if earlier is None and folder.exists() and not (folder / RECORD).exists() and any(folder.iterdir()):
+    if folder.is_symlink() or (folder.exists() and not (folder / RECORD).exists() and any(folder.iterdir())):
         raise InputError(f"{folder} exists and is not a result; choose another output folder")
-    if earlier and earlier["origin"] != record["origin"] and earlier["input"] != record["input"]:
-        raise InputError(f"{folder} holds the result of another scan of this name; choose another output folder")
-
-    scratch, replaced = (folder.with_name(f".{folder.name}.{state}") for state in ("partial", "replaced"))
+    earlier = read_record(folder)
+    scratch = folder.with_name(f".{folder.name}.partial")
     shutil.rmtree(scratch, ignore_errors=True)
-    if replaced.exists():  # a run was killed while it swapped the folders
-        set_aside(replaced)
     scratch.mkdir(parents=True)
     try:
         yield scratch
-        files = {path.name: path.stat().st_size for path in sorted(scratch.iterdir())}
-        (scratch / RECORD).write_text(json.dumps(record | {"files": files}, indent=2))
+        finish_record(scratch, record | {"identifier": identifier(earlier or record)})
         if folder.exists():
-            folder.rename(replaced)
+            folder.rename(in_transit(folder))
         scratch.rename(folder)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
-    if replaced.exists():
-        _keep_users_files(replaced, folder)
-        shutil.rmtree(replaced)
+        finish_move(folder)
 
 
-def set_aside(folder: Path) -> None:
-    """Move a result that no longer holds out of the way. Nothing is deleted."""
-    place = folder.parent / OUTDATED / folder.name.lstrip(".")
+def in_transit(folder: Path) -> Path:
+    """Where a result lies while it is replaced, or while it is on its way to the name of `folder`."""
+    return folder.with_name(f".{folder.name}.replaced")
+
+
+def set_aside(path: Path, reason: str) -> None:
+    """Move what no longer holds out of the way, and say so. Nothing is deleted."""
+    name = path.stem[1:] if path.name.startswith(".") else path.name
+    place = _unused(path.parent / OUTDATED / name)
     place.parent.mkdir(exist_ok=True)
-    folder.rename(_unused(place))
+    path.rename(place)
+    logger.warning("%s is now in %s: %s", name, place, reason)
 
 
-def _keep_users_files(old: Path, new: Path) -> None:
-    written = (read_record(old) or {}).get("files", {})
+def finish_move(folder: Path) -> None:
+    """Put a result in transit in its place or, if a new one is there, hand the user's files over to that."""
+    if not (old := in_transit(folder)).exists():
+        return
+    if not folder.exists():
+        old.rename(folder)
+        return
+    earlier, record = read_record(old), read_record(folder)
+    if any(old.iterdir()) and not (earlier and record and identifier(earlier) == identifier(record)):
+        set_aside(old, "it is not known to belong to the result that took its place")
+        return
+    if earlier and record:
+        _keep_users_files(old, folder, written=earlier, measured=record.get("replaces"))
+        (old / RECORD).unlink()  # last, so that a kill leaves nothing that could pass for the user's
+    old.rmdir()
+
+
+def _keep_users_files(old: Path, new: Path, *, written: Record, measured: str | None) -> None:
+    """Empty the old folder. `measured` is the digest of the labels that the new result has taken into account."""
     for path in sorted(old.iterdir()):
-        status = path.stat()
-        # The record is written last, so a newer file was edited even if its size is the same.
-        untouched = written.get(path.name) == status.st_size and status.st_mtime <= (old / RECORD).stat().st_mtime
-        if path.name != RECORD and not untouched:
-            path.rename(_unused(new / (f"edited-{path.name}" if path.name in written else path.name)))
+        if path.name == RECORD:
+            continue
+        if is_untouched(path, written) or (path.name == LABELS and path.is_file() and file_digest(path) == measured):
+            path.unlink()
+        elif path.name in written["files"]:
+            kept = path.rename(_unused(new / f"edited-{path.name}"))
+            logger.warning("%s: your changes to %s are kept in %s, and not measured", new.name, path.name, kept.name)
+        else:
+            path.rename(_unused(new / path.name))
+
+
+def _written_as(folder: Path, record: Record | None) -> str:
+    if record and "name" in record:
+        return record["name"]
+    with suppress(InputError):  # version 0.1 kept the name only there
+        return read_measurements(folder / MEASUREMENTS)["name"]
+    return folder.name
 
 
 def _unused(path: Path) -> Path:
     numbered = (path.with_name(f"{number}-{path.name}") for number in count(2))
-    return next(candidate for candidate in chain([path], numbered) if not candidate.exists())
+    return next(one for one in chain([path], numbered) if not (one.exists() or one.is_symlink()))

@@ -1,65 +1,210 @@
-"""One row per scan, for spreadsheets."""
+"""summary.csv: a row for each scan of an output folder, with the columns that its list and its user added."""
 
-import csv
-import io
-from collections.abc import Iterable, Mapping
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from angus_oct.errors import InputError
 from angus_oct.io.files import write_whole
-from angus_oct.quantify.etdrs import DISCS, RINGS, SECTORS
+from angus_oct.io.identity import protected_key
+from angus_oct.io.source import StudyEntry
+from angus_oct.io.tables import as_typed, columns_of, format_csv, read_table, undefuse
+from angus_oct.io.tables import is_our_table as is_our_table
+from angus_oct.io.tables import write_csv as write_csv
+from angus_oct.quantify.columns import scan_columns
+from angus_oct.quantify.record import read_measurements
+from angus_oct.results.causes import without_paths
+from angus_oct.results.folders import read_results, set_aside
+from angus_oct.results.record import MEASUREMENTS, RECORD, Record, entry_of, file_digest, identifier
 
-_FORMULA_STARTS = ("=", "+", "-", "@")
+SUMMARY, LEDGER = "summary.csv", ".summary.json"
+FORMAT_VERSION = 1
+FIRST_COLUMNS = ("name", "status", "error", "patient", "visit", "laterality", "date")
+_COLUMNS_OF_0_1 = (
+    r"acquired|device|pattern|bscans|grid_centre|model|warnings|thickness_(C0|[NSTI][12]|inner|outer)_um"
+    r"|({classes})_(pixels|count|area_mm2|(volume|\dmm|C0|[NSTI][12])_nl)"
+)
+
+Row = dict[str, Any]
 
 
-def summary_row(measurements: Mapping[str, Any]) -> dict[str, Any]:
-    """A scan's measurements as flat columns. Every scan of one model has the same ones."""
-    row = {key: measurements[key] for key in ("name", "laterality", "acquired", "device", "pattern")}
-    row["bscans"] = measurements["shape"][2]
-    row["grid_centre"] = (measurements["grid"] or {}).get("centre")
-    return (
-        row
-        | figure_columns(measurements)
-        | {
-            "model": measurements["model"],
-            "warnings": " ".join(measurements["warnings"]),
+@dataclass(frozen=True, kw_only=True)
+class Failure:
+    """Why a scan has no result.
+
+    Attributes:
+        cause: free of paths.
+        key: the origin or the fingerprint by which a later run knows that it has tried this scan again.
+    """
+
+    cause: str
+    key: str | None = None
+    entry: StudyEntry | None = None
+
+
+class Summary:
+    """Rewrites an output folder's table. Make it before the work begins: a table that cannot be kept is refused then.
+
+    A hidden ledger says which columns and files are ours, and which result each row stood for. So a user's cells
+    follow their scan when it is renamed, and never pass to another that takes its name.
+    """
+
+    def __init__(self, output_dir: Path) -> None:
+        self.output_dir, self.path = output_dir, output_dir / SUMMARY
+        rows = self._read()
+        self.ledger = self._read_ledger() or self._first_ledger(columns_of(rows))
+        if rows:
+            self._write_ledger()
+
+    def write(
+        self, names: Sequence[str] = (), failures: Mapping[str, Failure] | None = None, tried: Iterable[str] = ()
+    ) -> list[Row]:
+        """Write the table, and give its rows: this run's scans in their order, then those of earlier runs.
+
+        Args:
+            tried: the origins of this run's scans.
+        """
+        failures, results = failures or {}, read_results(self.output_dir)
+        try:
+            earlier = self._read()
+        except InputError as error:  # it was saved again while the scans were segmented
+            earlier = []
+            set_aside(self.path, str(error))
+        superseded = {*tried, *(record["input"] for record in results.values() if record)}
+        rows = {name: _row(name, self.output_dir, results, failures.get(name)) for name in {*results, *failures}}
+        keys = {name: failure.key for name, failure in failures.items()}
+        for row in earlier:
+            name, key = row["name"], self.ledger["failures"].get(row["name"])
+            if row["status"] == "failed" and name not in rows and key not in superseded and name not in self._results:
+                rows[name], keys[name] = self._ours(row) | {"error": without_paths(row.get("error", ""))}, key
+        order = dict.fromkeys([*names, *(row["name"] for row in earlier), *sorted(rows)])
+        table = _in_order([rows[name] for name in order if name in rows])
+
+        identifiers = {name: identifier(record) for name, record in results.items() if record}
+        ours = columns_of(table)
+        if not self._add_users_cells(table, earlier, identifiers):
+            set_aside(self.path, "some of the cells that were added to it belong to no row of the new one")
+        write_whole(self.path, format_csv([{key: _cell(value) for key, value in row.items()} for row in table]))
+        self.ledger |= {"columns": ours, "results": identifiers, "failures": keys}
+        self._write_ledger()
+        return table
+
+    def write_beside(self, name: str, text: str) -> None:
+        """Write a file that every run writes anew. One that its user made or edited is kept too."""
+        path = self.output_dir / name
+        if (
+            path.exists()
+            and file_digest(path) != self.ledger["digests"].get(name)
+            and path.read_bytes() != text.encode()
+        ):
+            set_aside(path, "it was edited, and every run writes it anew")
+        write_whole(path, text)
+        self.ledger["digests"][name] = file_digest(path)
+        self._write_ledger()
+
+    @property
+    def _results(self) -> dict[str, str]:
+        return self.ledger["results"]
+
+    def _ours(self, row: Row) -> Row:
+        return {key: row[key] for key in self.ledger["columns"] if row.get(key)}
+
+    def _add_users_cells(self, table: list[Row], earlier: list[Row], identifiers: dict[str, str]) -> bool:
+        """Whether every cell found its place."""
+        rows, taken = {row["name"]: row for row in table}, set(columns_of(table))
+        by_identifier = {key: name for name, key in identifiers.items()}
+        theirs = [column for column in columns_of(earlier[:1]) if column not in self.ledger["columns"]]
+        for row in table:
+            row |= {column: None for column in theirs if column not in taken}
+        whole = True
+        for old in earlier:
+            name = old["name"]
+            if (key := self._results.get(name)) and identifiers.get(name) != key:
+                name = by_identifier.get(key)
+            for column in filter(old.get, theirs):
+                if name in rows and column not in taken and rows[name][column] is None:
+                    rows[name][column] = old[column]
+                whole &= name in rows and rows[name].get(column) == old[column]
+        return whole
+
+    def _read(self) -> list[Row]:
+        if not self.path.exists() or not self.path.stat().st_size:
+            return []
+        try:
+            table = read_table(self.path, needs="name", known=FIRST_COLUMNS)
+        except InputError as error:
+            raise InputError(f"{error}. It would be overwritten, so mend it or move it away") from error
+        if not {"name", "status"} <= {*table.headings}:
+            raise InputError(f"{self.path} is not one of our tables and would be overwritten; choose another folder")
+        headings = _distinct(table.headings, [any(cells) for cells in zip(*table.rows.values(), strict=True)])
+        lines = (zip(headings, cells, strict=True) for cells in table.rows.values())
+        rows = [{undefuse(key): undefuse(cell) for key, cell in line if key} for line in lines]
+        known = {folder.name for folder in self.output_dir.iterdir()}
+        padded = {short: name for name in known if name.isdigit() and (short := name.lstrip("0")) not in known}
+        return [row | {"name": padded.get(row["name"], row["name"])} for row in rows]  # as a spreadsheet saves 007
+
+    def _read_ledger(self) -> dict[str, Any] | None:
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            ledger = json.loads((self.output_dir / LEDGER).read_bytes())
+            return {key: ledger[key] for key in ("columns", "results", "failures", "digests")}
+        return None
+
+    def _first_ledger(self, columns: list[str]) -> dict[str, Any]:
+        """For a table of version 0.1, or one that was copied without its ledger."""
+        results = read_results(self.output_dir) if columns else {}
+        classes = [column.removesuffix("_volume_nl") for column in columns if column.endswith("_volume_nl")]
+        classes = [name for name in classes if f"{name}_pixels" in columns]
+        pattern = re.compile(_COLUMNS_OF_0_1.format(classes="|".join(map(re.escape, classes))))
+        today = {*FIRST_COLUMNS, *columns_of(_row(name, self.output_dir, results, None) for name in results)}
+        return {
+            "columns": [column for column in columns if column in today or pattern.fullmatch(column)],
+            "results": {name: identifier(record) for name, record in results.items() if record},
+            "failures": {},
+            "digests": {},
         }
-    )
+
+    def _write_ledger(self) -> None:
+        write_whole(self.output_dir / LEDGER, json.dumps({"format_version": FORMAT_VERSION, **self.ledger}))
 
 
-def figure_columns(measurements: Mapping[str, Any]) -> dict[str, Any]:
-    """The volumes and thicknesses of a scan or visit as flat columns, the totals first."""
-    classes = measurements["classes"]
-    columns = {f"{name}_volume_nl": figures["volume_nl"] for name, figures in classes.items()}
-    for key, regions in {"retina_thickness_um": SECTORS, "retina_ring_thickness_um": RINGS}.items():
-        columns |= {f"thickness_{region}_um": (measurements[key] or {}).get(region) for region in regions}
-    for name, figures in classes.items():
-        columns |= {f"{name}_{key}": figures[key] for key in ("pixels", "count", "area_mm2") if key in figures}
-        for key, regions in {"central_nl": DISCS, "etdrs_nl": SECTORS}.items():
-            columns |= {f"{name}_{region}_nl": (figures[key] or {}).get(region) for region in regions}
-    return columns
+def _row(name: str, output_dir: Path, results: Mapping[str, Record | None], failure: Failure | None) -> Row:
+    record, figures = results.get(name), {}
+    if not failure and not record:
+        failure = Failure(cause=f"its {RECORD} is damaged; segment its scan again")
+    elif not failure and record and MEASUREMENTS in record["files"]:
+        try:
+            measurements = read_measurements(output_dir / name / MEASUREMENTS)
+            figures = scan_columns(measurements) | {"patient_key": protected_key(measurements["patient_key"])}
+        except (ValueError, LookupError, TypeError, AttributeError):  # anything may stand in an edited file
+            failure = Failure(cause=f"its {MEASUREMENTS} is damaged; segment its scan again")
+    entry = (failure and failure.entry) or entry_of(record or {}) or StudyEntry()
+    row = {"name": name, "status": "failed" if failure else "ok", "error": failure and failure.cause}
+    row |= {key: figures.get(key) or getattr(entry, key) for key in ("patient", "visit", "laterality")}
+    row["date"] = (figures.get("acquired") or "")[:10] or entry.date
+    return figures | row | {"listed": entry.columns}
 
 
-def write_csv(path: str | Path, rows: Iterable[Mapping[str, Any]]) -> None:
-    """Write rows whose columns may differ. None is an empty cell, and text never becomes a spreadsheet's formula."""
-    rows = list(rows)
-    columns = list(dict.fromkeys(key for row in rows for key in row))
-    if not is_our_table(Path(path), columns):
-        raise InputError(f"{path} is not one of our tables and would be overwritten; choose another output folder")
-    table = io.StringIO()
-    cells: list[list] = [columns, *([row.get(column) for column in columns] for row in rows)]
-    csv.writer(table).writerows(map(_defuse, line) for line in cells)
-    write_whole(Path(path), table.getvalue())
+def _in_order(rows: list[Row]) -> list[Row]:
+    """Whose scan it is, then the list's further columns, then the figures. Every row gets every column."""
+    listed = [row.pop("listed", ()) for row in rows]
+    ours = dict.fromkeys([*FIRST_COLUMNS, *columns_of(row for row, cells in zip(rows, listed, strict=True) if cells)])
+    further = [{f"list_{key}" if key in ours else key: text for key, text in cells} for cells in listed]
+    empty = dict.fromkeys([*FIRST_COLUMNS, *columns_of(further), *columns_of(rows)])
+    return [empty | row | cells for row, cells in zip(rows, further, strict=True)]
 
 
-def is_our_table(path: Path, columns: list[str]) -> bool:
-    """Users give their own lists the names that our tables have, such as scans.csv. Ours always begin alike."""
-    if not columns or not path.exists():
-        return True
-    header = next(csv.reader(path.read_text("utf-8-sig", "replace").splitlines()), [])
-    return not header or header[:2] == columns[:2]
+def _distinct(headings: list[str], filled: list[bool]) -> list[str]:
+    """A column without a heading, or with another's, gets one of its own unless it is empty."""
+    distinct: list[str] = []
+    for number, (heading, has_cells) in enumerate(zip(headings, filled or [False] * len(headings), strict=True), 1):
+        is_free = heading and heading not in distinct
+        distinct.append(heading if is_free else f"{heading or 'column'}_{number}" if has_cells else "")
+    return distinct
 
 
-def _defuse(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS) else cell
+def _cell(value: Any) -> Any:
+    return as_typed(value) if isinstance(value, str) else value

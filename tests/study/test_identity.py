@@ -39,6 +39,11 @@ def test_keys_tell_patients_apart_also_against_those_of_version_0_1(tmp_path):
     assert key_in(tmp_path / "old.nii", OLD_KEY) == key_in(tmp_path / "ours.dcm", first) == first
 
 
+@pytest.mark.parametrize("stand_in", ["ANONYMOUS", "Anonymized", "0000000", "xxx"])
+def test_an_anonymisers_stand_in_is_nobody(tmp_path, stand_in):
+    assert key_in(tmp_path / "scan.dcm", stand_in) is None
+
+
 def test_without_a_place_for_the_secret_keys_are_still_protected(tmp_path, move_to, caplog):
     (tmp_path / "file").touch()
     move_to("file")

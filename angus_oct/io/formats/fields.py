@@ -15,6 +15,7 @@ MM_PER_UNIT = {
     **dict.fromkeys(("um", "µm", "micron", "microns", "micrometer"), 0.001),
     "nm": 1e-6,
 }
+NOBODY = re.compile(r"(anon(ym\w*)?|de-?identified|unknown|none|null|n/?a|removed|[0x\W_])*")
 SIDES: dict[str, Laterality] = {"R": "R", "OD": "R", "RIGHT": "R", "L": "L", "OS": "L", "LEFT": "L"}
 
 
@@ -38,4 +39,6 @@ def patient_key(identifier: object, surname: object = None) -> str | None:
     parts = [fold(str(part or "").strip()) for part in (identifier, surname)]
     if PLAIN_KEY.fullmatch(parts[0]) or PROTECTED_KEY.fullmatch(parts[0]):
         return parts[0]
-    return f"key-{hashlib.sha256('^'.join(parts).encode()).hexdigest()[:16]}" if any(parts) else None
+    if all(map(NOBODY.fullmatch, parts)):  # a key would make one patient of all whom an anonymiser named so
+        return None
+    return f"key-{hashlib.sha256('^'.join(parts).encode()).hexdigest()[:16]}"

@@ -2,24 +2,12 @@ import csv
 
 import pytest
 
-from angus_oct.results.summary import summary_row, write_csv
-from tests.quantify.phantom import Phantom
+from angus_oct.io.tables import write_csv
 
 
 def read(path):
     with path.open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
-
-
-def test_a_row_holds_the_figures_and_every_scan_has_the_same_columns():
-    phantom = Phantom(name="visit")
-    phantom.add("irf", at=(1, 0))
-    measurements = phantom.measure(grid_centre="scan")
-    row = summary_row(measurements)
-    assert (row["name"], row["laterality"], row["grid_centre"]) == ("visit", "R", "scan")
-    assert row["irf_volume_nl"] == row["irf_N1_nl"] == row["irf_3mm_nl"] == measurements["classes"]["irf"]["volume_nl"]
-    assert row["thickness_C0_um"] == measurements["retina_thickness_um"]["C0"]
-    assert list(summary_row(Phantom(shape=(32, 128, 1), spacing_mm=(None,) * 3).measure())) == list(row)
 
 
 def test_rows_with_different_columns_share_a_table(tmp_path):

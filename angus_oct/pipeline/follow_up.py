@@ -1,0 +1,69 @@
+"""Change over visits: of one eye, or of every eye of a study."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from angus_oct.errors import InputError
+from angus_oct.io.tables import is_our_table, write_csv
+from angus_oct.pipeline.review import measure_new_edits, require_measured
+from angus_oct.quantify import Comparison
+from angus_oct.report import write_comparison
+from angus_oct.results.causes import without_paths
+from angus_oct.results.eyes import Eye, Row, sort_by_eye, visit_rows
+from angus_oct.results.folders import read_results
+
+TABLE = "comparison.csv"
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FollowUp:
+    """How many eyes were compared, had one visit only, or were refused; and how many scans belong to no known eye."""
+
+    compared: int
+    single: int
+    refused: int
+    left_out: int
+
+
+def compare_visits(folders: Sequence[Path], change_dir: Path) -> dict[str, Any]:
+    """Write the comparison of one eye's results, after measuring their corrections. Gives its figures."""
+    require_measured(folders)
+    return write_comparison(change_dir, Comparison(folders))
+
+
+def compare_study(output_dir: str | Path, change_dir: str | Path) -> FollowUp:
+    """Write a comparison for each eye that has two visits or more, and one table with a row for each of its visits."""
+    output_dir, change_dir = Path(output_dir), Path(change_dir)
+    if not is_our_table(change_dir / TABLE, ["patient", "laterality"]):
+        raise InputError(f"{change_dir / TABLE} is another table and would be overwritten; choose another folder")
+    if change_dir.resolve() == output_dir.resolve():
+        raise InputError("the comparisons need a folder of their own, as theirs can have the names of results")
+    failures = measure_new_edits([output_dir / name for name in read_results(output_dir)])
+    eyes, left_out = sort_by_eye(output_dir, faults={name: failure.cause for name, failure in failures.items()})
+    for scan in left_out:
+        logger.warning("%s is left out: %s", scan.folder.name, scan.fault)
+    followed = [eye for eye in eyes if len(eye.scans) > 1]
+    if not followed:
+        raise InputError(f"no eye in {output_dir} has two visits that can be compared")
+    tables = [_compare(eye, output_dir, change_dir) for eye in tqdm(followed, "Eyes", unit="eye", disable=None)]
+    write_csv(change_dir / TABLE, [*(row for rows in tables for row in rows), *(scan.row() for scan in left_out)])
+    refused = sum(rows[0]["status"] != "ok" for rows in tables)
+    single = len(eyes) - len(followed)
+    return FollowUp(compared=len(followed) - refused, single=single, refused=refused, left_out=len(left_out))
+
+
+def _compare(eye: Eye, output_dir: Path, change_dir: Path) -> list[Row]:
+    try:
+        comparison = Comparison([scan.folder for scan in eye.scans])
+        return list(visit_rows(eye, comparison, write_comparison(change_dir / eye.name, comparison)))
+    except InputError as error:
+        cause = without_paths(str(error).replace(str(output_dir / "x")[:-1], ""))
+        logger.error("%s: %s", eye.name, cause)
+        return [scan.row(cause) for scan in eye.scans]

@@ -1,0 +1,125 @@
+"""Sorts a cohort's results by eye, and lays each eye's visits out as the rows of one long table."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from angus_oct.errors import InputError
+from angus_oct.io.identity import protected_key
+from angus_oct.io.naming import safe_name
+from angus_oct.io.paths import fold
+from angus_oct.io.source import StudyEntry
+from angus_oct.io.tables import as_typed
+from angus_oct.quantify import noise
+from angus_oct.quantify.columns import figure_columns
+from angus_oct.quantify.comparison import Comparison
+from angus_oct.quantify.record import field_of, read_measurements
+from angus_oct.results.folders import read_results
+from angus_oct.results.record import MEASUREMENTS, entry_of
+
+EYES = {"R": "OD", "L": "OS"}
+CENTRAL_THICKNESS = "thickness_C0_um"
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scan:
+    """A result, with what the long table says of it before any comparison. `fault` is why it can be in none."""
+
+    folder: Path
+    entry: StudyEntry
+    patient: str | None = None
+    laterality: str | None = None
+    region: str | None = None
+    date: str | None = None
+    fault: str | None = None
+
+    def row(self, fault: str | None = None) -> Row:
+        fault = self.fault or fault
+        row = {"patient": self.patient, "laterality": self.laterality, "visit": self.entry.visit, "date": self.date}
+        return row | {"name": self.folder.name, "status": "failed" if fault else "ok", "error": fault}
+
+
+@dataclass(kw_only=True)
+class Eye:
+    """One eye's scans of one region, in the order of their study list. `name` is that of its comparison's folder."""
+
+    name: str
+    scans: list[Scan] = field(default_factory=list)
+
+
+def sort_by_eye(output_dir: Path, *, faults: Mapping[str, str]) -> tuple[list[Eye], list[Scan]]:
+    """The eyes, and the scans that can be compared with no other. `faults` are those already known, by name."""
+    results = read_results(output_dir)
+    scans = [_scan(output_dir / name, entry_of(results[name] or {}), faults.get(name)) for name in results]
+    eyes: dict[tuple[str, ...], Eye] = {}
+    names: set[str] = set()
+    for scan in sorted(scans, key=lambda scan: scan.entry.line):
+        if not scan.fault:
+            parts = (scan.patient or "", EYES[scan.laterality or ""], *(["disc"] if scan.region == "disc" else []))
+            if parts not in eyes:
+                name = safe_name("_".join(parts))
+                eyes[parts] = Eye(name=f"{name}-{len(eyes)}" if fold(name) in names else name)
+                names.add(fold(name))
+            eyes[parts].scans.append(scan)
+    return sorted(eyes.values(), key=lambda eye: eye.name), [scan for scan in scans if scan.fault]
+
+
+def visit_rows(eye: Eye, comparison: Comparison, figures: Mapping[str, Any]) -> Iterator[Row]:
+    """A row for each visit: its figures, their change since the first, and whether the main ones exceed the noise."""
+    scans = {scan.folder: scan for scan in eye.scans}
+    first, start = figure_columns(figures["visits"][0]), scans[comparison.visits[0].folder].date
+    step_mm = max(visit.measurements["spacing_mm"][2] for visit in comparison.visits)
+    for number, (visit, measured) in enumerate(zip(comparison.visits, figures["visits"], strict=True), 1):
+        scan, columns = scans[visit.folder], figure_columns(measured)
+        days = (date.fromisoformat(scan.date) - date.fromisoformat(start)).days if scan.date and start else None
+        changes = {key: _difference(first.get(key), value) for key, value in columns.items()}
+        limits = {CENTRAL_THICKNESS: noise.thickness_noise_um()}
+        for name in comparison.classes:
+            mean = (first[key := f"{name}_volume_nl"] + columns[key]) / 2  # type: ignore[operator]
+            limits[key] = noise.volume_noise_nl(name, mean, step_mm=step_mm)
+        row = scan.row() | {"visit_number": number, "days": days, "comparison": eye.name}
+        row |= {key: measured[key] for key in ("corrected", "reviewed")}
+        for key, limit in limits.items():
+            change = changes.get(key)
+            beyond = None if number == 1 or change is None or limit is None else abs(change) > limit
+            row |= {key: columns.get(key), f"{key}_change": change, f"{key}_beyond_noise": beyond}
+        row |= columns | {f"{key}_change": change for key, change in changes.items()}
+        row["warnings"] = " ".join(figures["warnings"])
+        yield row | _listed(scan.entry, taken=row)
+
+
+def _scan(folder: Path, entry: StudyEntry | None, fault: str | None) -> Scan:
+    entry = entry or StudyEntry()
+    try:
+        measured = read_measurements(folder / MEASUREMENTS)
+        has_volumes = field_of(measured) is not None
+    except (InputError, LookupError, TypeError):
+        fault = f"its {MEASUREMENTS} is damaged or missing"
+        return Scan(folder=folder, entry=entry, patient=entry.patient, laterality=entry.laterality, fault=fault)
+    patient = measured["patient"] or protected_key(measured["patient_key"])
+    faults = {
+        "its patient is unknown; give it in a study list": patient,
+        "its eye is unknown; give it in a study list": measured["laterality"],
+        "it has no volumes, as it is not a raster of known spacing": has_volumes,
+    }
+    return Scan(
+        folder=folder,
+        entry=entry,
+        patient=patient,
+        laterality=measured["laterality"],
+        region=measured["region"],
+        date=(measured["acquired"] or "")[:10] or None,
+        fault=fault or next((text for text, known in faults.items() if not known), None),
+    )
+
+
+def _difference(before: float | None, after: float | None) -> float | None:
+    return None if before is None or after is None else round(after - before, 4)
+
+
+def _listed(entry: StudyEntry, *, taken: Collection[str]) -> Row:
+    return {f"list_{key}" if key in taken else key: as_typed(text) for key, text in entry.columns}

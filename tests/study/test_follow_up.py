@@ -1,0 +1,58 @@
+import pytest
+
+from angus_oct.cli import main
+from angus_oct.quantify.noise import thickness_noise_um, volume_noise_nl
+from tests.study.cohorts import edit, erase_half, measured, save_eye, segment, table
+
+
+def compare(out):
+    status = main(["compare", str(out), "-o", str(out / "change")])
+    return status, table(out / "change/comparison.csv")
+
+
+def test_every_eye_of_a_list_is_followed_in_one_table(scans, out):
+    rows = ["image,patient,eye,visit,date,arm"]
+    visits = [("P1,OD,week 4,2026-02-02", 1.2), ("P1,OD,baseline,2026-01-05", 1), ("P1,OS,baseline,2026-01-05", 0.9)]
+    visits += [("P2,OD,week 4,", 1.3), ("P2,OD,month 3,", 1.3), (",OD,,", 0.8)]
+    for number, (cells, radius) in enumerate(visits):
+        save_eye(scans / f"{number}.nii", radius, laterality=None)
+        rows.append(f"{number}.nii,{cells},sham")
+    (scans / "study.csv").write_text("\n".join(rows))
+    segment(scans / "study.csv", out)
+    edit(out / "P1_week 4_OD/labels.nii.gz", erase_half)
+
+    status, (first, second, third, fourth, unknown) = compare(out)
+    assert status == 0 and (out / "change/P1_OD/comparison.html").exists()
+    assert [(row["patient"], row["visit"], row["days"]) for row in (first, second, third, fourth)] == [
+        ("P1", "baseline", "0"),
+        ("P1", "week 4", "28"),
+        ("P2", "week 4", ""),
+        ("P2", "month 3", ""),
+    ]
+    before, after = (measured(out / row["name"])["classes"]["irf"]["volume_nl"] for row in (first, second))
+    assert float(second["irf_volume_nl_change"]) == pytest.approx(after - before, rel=0.02) and after < before
+    assert (second["corrected"], second["arm"], second["laterality"]) == ("True", "sham", "R")
+    assert (fourth["thickness_C0_um_change"], fourth["thickness_C0_um_beyond_noise"]) == ("0.0", "False")
+    assert (unknown["name"], unknown["status"]) == ("5", "failed") and "patient is unknown" in unknown["error"]
+
+
+def test_without_a_list_the_files_tell_the_patients_and_a_refused_eye_stops_no_other(scans, out):
+    for patient in "12":
+        for month in "12":
+            region = "disc" if patient == "1" else None
+            facts = {"patient_key": patient, "acquired": f"2026-0{month}-01T09:00:00", "region": region}
+            save_eye(scans / f"{patient}-{month}.dcm", int(month) * 0.6, size_mm=(6.4, 3.2), **facts)
+    segment(scans, out)
+    path = out / "1-1/measurements.json"
+    path.write_text(path.read_text().replace('"first"', '"other"'))
+    status, rows = compare(out)
+    by_name = {row["name"]: row for row in rows}
+    assert status == 1 and by_name["1-2"]["error"].startswith("1-1 and 1-2 come from different models")
+    assert by_name["2-2"]["irf_volume_nl_beyond_noise"] == "True" and by_name["2-1"]["irf_volume_nl_beyond_noise"] == ""
+    assert main(["compare", str(out / "1-2"), str(out / "2-2"), "-o", str(out / "mixed")]) == 1
+
+
+def test_the_noise_grows_with_the_volume_and_the_gaps_and_is_unknown_where_it_was_not_measured():
+    limits = [volume_noise_nl("irf", nl, step_mm=mm) for nl, mm in ((0, 0.12), (100, 0.047), (100, 0.12), (100, 0.24))]
+    assert 0 < limits[0] < limits[1] == limits[2] < limits[3] < 100 and 0 < thickness_noise_um() < 50
+    assert volume_noise_nl("scar", 100, step_mm=0.12) is volume_noise_nl("irf", 100, step_mm=0.8) is None
