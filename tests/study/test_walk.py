@@ -9,6 +9,7 @@ import pytest
 
 from angus_oct import ScanInfo, shipped_bundle, simulate_volume, write_scan
 from angus_oct.cli import main
+from angus_oct.io.formats.fields import patient_key
 from tests.bundles.test_configs import run_stock
 from tests.study.cohorts import edit, measured, summary, table
 
@@ -36,7 +37,7 @@ def test_a_study_from_its_list_to_its_tables():
     ):
         scan = simulate_volume(seed=seed, laterality=eye, **GRID).scan
         for shift, file in enumerate(files.split()):
-            write_scan(file, replace(ScanInfo.of(scan), patient_key=f"123456{seed}").attach(scan.roll(shift, 2)))
+            write_scan(file, replace(ScanInfo.of(scan), patient_key=patient_key(seed)).attach(scan.roll(shift, 2)))
     results = Path("results")
 
     assert angus("segment study.csv -o results") == 1
@@ -69,5 +70,5 @@ def test_a_study_from_its_list_to_its_tables():
 
     for file in filter(Path.is_file, [*results.rglob("*"), *Path("change").rglob("*")]):
         content = gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
-        private = ("Smith/", "Jones/", "Brown/", "IM0001", "lost.vol", "february", "1234561", Path.cwd().name)
+        private = ("Smith/", "Jones/", "Brown/", "IM0001", "lost.vol", "february", patient_key(1), Path.cwd().name)
         assert not [text for text in private if text.encode() in content], file
