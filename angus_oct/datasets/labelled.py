@@ -1,5 +1,6 @@
 """Read a labelled dataset and check it, so that no fault waits until training is under way."""
 
+import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -16,9 +17,8 @@ from angus_oct.errors import InputError
 from angus_oct.io.folders import absolute, only_scan
 from angus_oct.io.geometry import numbered_steps
 from angus_oct.io.naming import with_unique_names
-from angus_oct.io.paths import PathLike, fold
+from angus_oct.io.paths import PathLike, fold, numbers_in
 from angus_oct.io.reading import read_header, read_scan
-from angus_oct.io.series import numbers_in
 from angus_oct.io.source import ScanSource
 from angus_oct.io.spacing import settle_spacing
 
@@ -102,10 +102,10 @@ def _graded(counts: dict[int, int], labels: dict[int, int]) -> dict[int, int]:
 
 def _list_problems(rows: list[Row], sources: list[ScanSource]) -> list[str]:
     problems = []
-    first_with_image: dict[Path, Row] = {}
+    first_with_image: dict[str, Row] = {}
     first_of_patient: dict[str, Row] = {}
     for row, source in zip(rows, sources, strict=True):
-        if (other := first_with_image.setdefault(source.path.resolve(), row)) is not row:
+        if (other := first_with_image.setdefault(os.path.realpath(source.path), row)) is not row:
             problems.append(f"{row.place}: {source.path.name} is listed twice, first in {other.place}")
         if row.patient is None:
             problems.append(f"{row.place}: no patient is given, and scans are split by patient")

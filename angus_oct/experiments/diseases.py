@@ -9,10 +9,10 @@ from pathlib import Path
 import pandas as pd
 
 from angus_oct.datasets.labelled import LabelledDataset
-from angus_oct.datasets.listings.listing import read_text
 from angus_oct.errors import InputError
 from angus_oct.io.files import write_whole
 from angus_oct.io.paths import fold
+from angus_oct.io.tables import read_text
 
 
 def read_diagnoses(path: Path, dataset: LabelledDataset) -> dict[str, str]:

@@ -1,20 +1,16 @@
 """Tell which files make up which scans."""
 
 import os
-import re
 from dataclasses import replace
 from pathlib import Path
 
 from angus_oct.errors import InputError
-from angus_oct.io.formats import dicom, dicom_files, heidelberg_e2e, heidelberg_xml, images, itk, reader_of
+from angus_oct.io.formats import DICOM, HEIDELBERG_XML, PICTURES, dicom_files, format_of, heidelberg_xml
 from angus_oct.io.naming import name_of, with_unique_names
-from angus_oct.io.paths import fold, visible_children
+from angus_oct.io.paths import visible_children
+from angus_oct.io.series import sort_pictures
 from angus_oct.io.source import ScanSource
-
-RESULTS_AND_MASKS = re.compile(
-    r"(labels?|mask|anomaly|score|layers|uncertainty)\.nii(\.gz)?|overlay\.png|reference\.mhd"
-)
-MASK_ENDING = re.compile(r"[_.-](masks?|labels?|seg|segmentation|gt)$")
+from angus_oct.io.strays import is_mask_volume, named_as_strays
 
 
 def only_scan(path: Path) -> ScanSource:
@@ -23,7 +19,11 @@ def only_scan(path: Path) -> ScanSource:
     sources = (scans_in_folder(path) if path.is_dir() else scans_in_files([path])) or [no_scan(path)]
     if len(sources) > 1:
         names = ", ".join(source.name for source in sources[:3])
-        raise InputError(f"{path}: one scan is expected, but it holds {len(sources)} ({names}, ...)")
+        rule = ". Pictures form a volume if they are numbered, share a size, and neighbours look alike"
+        is_pictures = format_of(sources[0].path) is PICTURES
+        raise InputError(
+            f"{path}: one scan is expected, but it holds {len(sources)} ({names}, ...){rule * is_pictures}"
+        )
     return with_unique_names(sources)[0]
 
 
@@ -38,56 +38,49 @@ def absolute(path: Path) -> Path:
 
 def scans_in_files(files: list[Path]) -> list[ScanSource]:
     """The scans in files that were named one by one. A file that holds none is listed too, and fails when read."""
-    dicoms = [file for file in files if file.is_file() and reader_of(file) is dicom.read]
+    dicoms = [file for file in files if file.is_file() and format_of(file) is DICOM]
     sources = _dicom_scans(dicoms)
     used = {file for source in sources for file in source.files}
     return sources + [source for file in files if file not in used for source in _file_scans(file)]
 
 
-def scans_in_folder(folder: Path) -> list[ScanSource]:
-    """The scans that lie directly in a folder. Files of other kinds, masks and results are passed over."""
-    files = [path for path in visible_children(folder) if path.is_file() or not path.exists()]
-    readers = {file: reader for file in _without_masks(files) if (reader := reader_of(file))}
+def scans_in_folder(folder: Path, *, passed_over: list[Path] | None = None) -> list[ScanSource]:
+    """The scans that lie directly in a folder, without files of other kinds, masks, photographs and results.
 
-    exports = [file for file in readers if readers[file] is heidelberg_xml.read and heidelberg_xml.is_export(file)]
-    pictures = [file for file in readers if readers[file] is images.read]
+    Args:
+        passed_over: gets the files that were left out for what they show, and not for their names.
+    """
+    children = visible_children(folder)
+    broken = [path for path in children if not path.exists() and (not path.suffix or format_of(path))]
+    files = [path for path in children if path.is_file()]
+    named = named_as_strays(files)
+    kinds = {file: kind for file in files if file not in named and (kind := format_of(file))}
+
+    exports, pictures, dicoms = (
+        [file for file in kinds if kinds[file] is kind] for kind in (HEIDELBERG_XML, PICTURES, DICOM)
+    )
     for export in exports:
         pictures = heidelberg_xml.other_pictures(export, pictures)
     sources = [source for export in exports for source in _file_scans(export)]
     if len(exports) == 1:  # its own name is a random number
         sources = [replace(source, name=_series_name(folder.name, source.series)) for source in sources]
+    sources += _dicom_scans(dicoms)
 
-    sources += _dicom_scans([file for file in readers if readers[file] is dicom.read])
-    if images.form_a_volume(pictures):
-        sources.append(ScanSource(name=folder.name, path=folder, files=tuple(pictures)))
-        pictures = []
-    others = [file for file in readers if readers[file] not in (heidelberg_xml.read, images.read, dicom.read)]
-    return sources + [source for file in pictures + others for source in _file_scans(file)]
-
-
-def _without_masks(files: list[Path]) -> list[Path]:
-    names = {file: fold(name_of(file)) for file in files}
-    known = set(names.values())
-    return [
-        file
-        for file, name in names.items()
-        if not RESULTS_AND_MASKS.fullmatch(file.name.lower())
-        and not (MASK_ENDING.search(name) and MASK_ENDING.sub("", name) in known)
-    ]
+    found = sort_pictures(pictures)
+    sources += _sources(folder, {key or "0": tuple(members) for key, members in found.volumes.items()})
+    others = [file for file in kinds if kinds[file] not in (HEIDELBERG_XML, PICTURES, DICOM)]
+    singles = [source for file in found.singles + others for source in _file_scans(file)]
+    masks = dict.fromkeys(filter(is_mask_volume, singles))
+    if passed_over is not None:
+        passed_over += found.strays + [source.path for source in masks]
+    return sources + [source for source in singles if source not in masks] + [no_scan(path) for path in broken]
 
 
 def _file_scans(file: Path) -> list[ScanSource]:
     if not file.is_file():
         return [no_scan(file)]
-    reader = reader_of(file)
-    series: dict[str, tuple[Path, ...]] = {}
     try:
-        if reader is heidelberg_xml.read:
-            series = heidelberg_xml.list_series(file)
-        elif reader is heidelberg_e2e.read:
-            series = heidelberg_e2e.list_series(file)
-        elif reader is itk.read:
-            series = {"": (file, *itk.data_files(file))}
+        series = kind.list_series(file) if (kind := format_of(file)) else {}
     except Exception:  # reading meets the same fault, and reports it for this scan alone
         series = {}
     return _sources(file, series or {"": (file,)})

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
@@ -22,6 +23,16 @@ def natural_order(path: Path) -> tuple[list[str | int], str]:
     """A sort key that puts B2 before B10."""
     parts = re.split(r"(\d+)", fold(path.name))
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], path.name
+
+
+def numbers_in(files: Sequence[Path]) -> list[int] | None:
+    """The one number in which the names differ, if there is such a number and no two names share it."""
+    names = [re.split(r"(\d+)", fold(file.name)) for file in files]
+    if len({tuple(parts[::2]) for parts in names}) != 1:
+        return None
+    columns = zip(*(map(int, parts[1::2]) for parts in names), strict=True)
+    varying = [list(column) for column in columns if len(set(column)) > 1]
+    return varying[0] if len(varying) == 1 and len(set(varying[0])) == len(files) else None
 
 
 def visible_children(folder: Path) -> list[Path]:

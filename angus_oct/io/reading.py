@@ -10,15 +10,16 @@ from monai.data import MetaTensor
 
 from angus_oct.errors import InputError
 from angus_oct.io.folders import only_scan
-from angus_oct.io.formats import READERS, format_of
+from angus_oct.io.formats import PICTURES, READERS, format_of
 from angus_oct.io.fundus import Fundus
 from angus_oct.io.given import settle_given
 from angus_oct.io.header import Header
 from angus_oct.io.identity import protected_key
 from angus_oct.io.intensity import display_greys
 from angus_oct.io.paths import PathLike, suffix_of
+from angus_oct.io.posture import describe, find_view
+from angus_oct.io.series import check_one_eye
 from angus_oct.io.source import ScanSource
-from angus_oct.io.view import View
 
 UNEXPECTED = (AttributeError, ImportError, KeyError, NotImplementedError, TypeError, UnicodeError)
 
@@ -46,12 +47,15 @@ def read_scan(
     with naming_the_file(source.path):
         stored, warnings = display_greys(header.decode())
         header = replace(header, info=header.info.warn(*warnings))
-        view = header.view or View(stored_shape=header.shape)
+        is_picture = READERS.get(suffix_of(source.files[0])) is PICTURES
+        view = find_view(stored, header, is_picture=is_picture)
         info = settle_given(
             header.through(view), source, override, spacing=spacing, laterality=laterality, directions=directions
         )
         pixels = view.take(stored)
-    return replace(info, name=source.name, source=str(source.path)).attach(pixels.T[None])
+        if is_picture and source.files[1:] and header.info.spacing_mm[2] is None:  # which only our own note gives
+            info = info.warn(*check_one_eye(pixels))
+    return replace(info, name=source.name, source=str(source.path)).warn(*describe(view)).attach(pixels.T[None])
 
 
 def read_fundus(source: ScanSource | PathLike) -> Fundus | None:

@@ -73,7 +73,7 @@ def test_a_csv_as_a_spreadsheet_saves_it_reads_like_a_clean_one(tmp_path, text):
         ("p2", "ZOË", "in two splits, train and test"),
         ("p2", "", "line 3: no patient"),
         ("test", "holdout", "line 3: the split is"),
-        ("p2", "Doe,Jo", "line 3 has more cells"),
+        ("p2", "Doe,Jo", "line 3: it has more cells"),
         ("image", "file", "no header line"),
         ("label", "mask", "no column named label"),
         ("patient", "subject", "no column named patient"),

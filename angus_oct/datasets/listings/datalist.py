@@ -5,9 +5,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-from angus_oct.datasets.listings.listing import SPLITS, Listing, Row, parse_graded, read_text
+from angus_oct.datasets.listings.listing import SPLITS, Listing, Row, parse_graded
 from angus_oct.errors import InputError
 from angus_oct.io.paths import locate
+from angus_oct.io.tables import read_text
 
 
 def load(path: Path) -> dict[str, Any]:

@@ -61,12 +61,3 @@ def parse_graded(text: str, *, place: str) -> tuple[int, ...] | None:
             raise InputError(f"{place}: graded lists B-scans, counted from 1, as in '3 10-14', not {text!r}")
         bscans.update(range(first - 1, last))
     return tuple(sorted(bscans))
-
-
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8 (in a spreadsheet, as 'CSV UTF-8')") from error
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}") from error

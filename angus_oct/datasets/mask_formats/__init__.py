@@ -12,9 +12,8 @@ from angus_oct.io import ScanSource, read_dicom_frames
 from angus_oct.io.folders import scans_in_files, scans_in_folder
 from angus_oct.io.formats import dicom_files
 from angus_oct.io.formats.dicom_files import Frame
-from angus_oct.io.paths import suffix_of, visible_children
+from angus_oct.io.paths import numbers_in, suffix_of, visible_children
 from angus_oct.io.reading import naming_the_file, read_header
-from angus_oct.io.series import numbers_in
 
 PICTURES = (".png", ".tif", ".tiff", ".bmp", ".jpg", ".jpeg", ".gif")
 ITK = (".mhd", ".mha", ".nrrd", ".nhdr")

@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 from angus_oct.datasets.class_names import default_number
-from angus_oct.datasets.listings.listing import read_text
 from angus_oct.errors import InputError
 from angus_oct.io.naming import name_of
+from angus_oct.io.tables import read_text
 
 ITK_SNAP_LINE = re.compile(r'^\s*(\d+)(?:\s+[\d.]+){6}\s+"(.*)"\s*$', re.MULTILINE)
 

@@ -1,7 +1,8 @@
-"""PNG, JPEG, TIFF and BMP: one B-scan, a TIFF with a page for each, or a folder with a file for each."""
+"""PNG, JPEG, TIFF and BMP: one B-scan, a TIFF or animation with a page for each, or a folder with a file for each."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageSequence
@@ -9,18 +10,23 @@ from PIL.PngImagePlugin import PngInfo
 
 from angus_oct.errors import InputError
 from angus_oct.io.formats import note, tiff
-from angus_oct.io.formats.pixels import decode_each, to_grey, to_integers
+from angus_oct.io.formats.pixels import decode_each, refuse_colour, to_integers
 from angus_oct.io.geometry import numbered_steps
 from angus_oct.io.header import MAX_BSCAN_PIXELS, Header
+from angus_oct.io.panels import find_window
+from angus_oct.io.paths import numbers_in
 from angus_oct.io.scan import ScanInfo
-from angus_oct.io.series import numbers_in
 from angus_oct.io.source import ScanSource
+
+TIFF_SUBFILE_TYPE, TIFF_PLANAR = 254, 284
+PREVIEW, SEPARATE_PLANES = 1, 2
+TINT = 8  # grey levels
 
 
 def read(source: ScanSource) -> Header:
     files = source.files
     with open_picture(files[0]) as picture:
-        size, pages = picture.size, _pages(picture)
+        size, pages = picture.size, len(page_numbers(picture))
         tags = getattr(picture, "tag_v2", {})
         text = tags.get(tiff.DESCRIPTION) or picture.info.get(note.KEY)
         spacing = tiff.calibration(tags, pages=pages)
@@ -46,18 +52,15 @@ def decode_files(files: Sequence[Path]) -> np.ndarray:
     return decode_each(_decode_file, files)
 
 
-def form_a_volume(files: Sequence[Path]) -> bool:
-    """Whether pictures share a size and their names differ in one number alone."""
-    if numbers_in(files) is None:
-        return False
-    sizes = set()
-    for file in files:
-        try:
-            with open_picture(file) as picture:
-                sizes.add((*picture.size, _pages(picture)))
-        except (InputError, OSError):  # a damaged B-scan fails its volume, and does not break it up
-            continue
-    return len(sizes) == 1 and sizes.pop()[2] == 1
+def page_numbers(picture: Image.Image) -> list[int]:
+    """Of a TIFF's pages or an animation's frames, without the previews that some programs add."""
+    count = 1 if picture.format == "MPO" else getattr(picture, "n_frames", 1)
+    if picture.format != "TIFF" or count == 1:
+        return list(range(count))
+    pages = enumerate(ImageSequence.Iterator(picture))
+    numbers = [number for number, page in pages if not _tag(page, TIFF_SUBFILE_TYPE, 0) & PREVIEW]
+    picture.seek(0)
+    return numbers or [0]
 
 
 def write_png(path: Path, pixels: np.ndarray, info: ScanInfo) -> None:
@@ -86,15 +89,16 @@ def _write_pngs(files: list[Path], pixels: np.ndarray, info: ScanInfo) -> None:
         Image.fromarray(bscan).save(file, pnginfo=text, compress_level=1)
 
 
-def _pages(picture: Image.Image) -> int:
-    return 1 if picture.format == "MPO" else getattr(picture, "n_frames", 1)  # a camera adds previews to its JPEG
+def _tag(picture: Image.Image, tag: int, default: Any) -> Any:
+    return getattr(picture, "tag_v2", {}).get(tag, default)
 
 
 def _decode_file(file: Path) -> np.ndarray:
     with open_picture(file) as picture:
-        if _pages(picture) > 1:
-            raise InputError(f"{file.name} has {_pages(picture)} pages where one B-scan is expected")
+        if len(numbers := page_numbers(picture)) > 1:
+            raise InputError(f"{file.name} has {len(numbers)} pages, where one B-scan is expected")
         try:
+            picture.seek(numbers[0])
             return _grey(picture)
         except OSError as error:
             raise InputError(f"{file.name} is damaged or cut short ({error})") from error
@@ -104,16 +108,29 @@ def _decode_pages(file: Path) -> np.ndarray:
     pages: list[np.ndarray] = []
     with open_picture(file) as picture:
         size = picture.size
-        for page in ImageSequence.Iterator(picture):
-            if page.size != size:
+        for number in page_numbers(picture):
+            picture.seek(number)
+            if picture.size != size:
                 raise InputError(f"page {len(pages) + 1} differs from the first in size, so they form no volume")
-            pages.append(_grey(page))
+            pages.append(_grey(picture))
     return np.stack(pages)
 
 
 def _grey(picture: Image.Image) -> np.ndarray:
     if picture.mode in ("1", "LA"):
         picture = picture.convert("L")
-    if picture.mode == "P" or len(picture.getbands()) > 1:
-        return to_grey(np.asarray(picture if picture.mode in ("RGB", "RGBA") else picture.convert("RGBA")))
-    return np.asarray(picture)
+    if picture.mode != "P" and len(picture.getbands()) == 1:
+        return np.asarray(picture)
+    rgb = np.asarray(picture if picture.mode in ("RGB", "RGBA") else picture.convert("RGBA"))
+    sample = rgb[::8, ::8, :3]
+    chroma = sample.max(axis=-1) - sample.min(axis=-1)
+    if _tag(picture, TIFF_PLANAR, None) == SEPARATE_PLANES and (chroma > 0).mean() > 0.2:
+        raise InputError(
+            f"its {len(picture.getbands())} planes differ. If they are B-scans, save them as pages "
+            "(in tifffile, with photometric='minisblack')"
+        )
+    green = rgb[..., 1].copy()  # it carries most of the luminance, and is exact for a copy of a grey scan
+    if (chroma > TINT).mean() > 0.02:  # the fundus beside a B-scan may be in colour, but not the B-scan itself
+        window = find_window(green)
+        refuse_colour(window.of(rgb) if window else rgb)
+    return green
