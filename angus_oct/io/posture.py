@@ -9,7 +9,6 @@ from angus_oct.io.header import Header, format_shape
 from angus_oct.io.looks import (
     NO_RETINA,
     SMALLEST_SIDE,
-    has_features,
     neighbour_fits,
     rescaled,
     retina_doubt,
@@ -171,6 +170,6 @@ def _uprightness(bscans: np.ndarray, stretch: np.ndarray) -> float:
         score = uprightness(rescaled(shrink(bscans[index], 128, 256)))
         if score > SURELY_UPRIGHT and not scores:
             return score
-        if has_features(bscans[index]) and retina_doubt(bscans[index]) < NO_RETINA:
+        if _section_doubt(bscans[index]) < NO_RETINA:
             scores.append(score)
     return float(np.mean(scores)) if scores else 0.0

@@ -8,6 +8,8 @@ from PIL import Image
 
 from angus_oct import InputError
 from angus_oct.io import ScanInfo, read_scan, write_volume
+from angus_oct.io.header import Header
+from angus_oct.io.posture import find_view
 from tests.io.retinas import SPACING, eye, infrared, photograph, save_series, screen
 from tests.io.samples import bscans, pixels_of, save_picture
 
@@ -55,6 +57,13 @@ def test_a_cube_with_its_depth_last_is_refused_if_nothing_tells_the_other_axes_a
     cube = np.repeat(eye()[:1, :, ::2], 160, axis=0).transpose(0, 2, 1)
     with pytest.raises(InputError, match="nothing tells which of the others counts the B-scans"):
         read_scan(save_nifti(tmp_path / "s.nii", cube))
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_noise_is_never_turned(count):
+    for pixels in np.random.default_rng(0).integers(0, 255, (20, count, 32, 48), dtype=np.uint8):
+        header = Header(shape=(48, 32, count), info=ScanInfo(), decode=pixels.copy)
+        assert find_view(pixels, header, is_picture=True).is_plain
 
 
 SCREENS = {
