@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint configs models
+.PHONY: demo test lowest lint configs models
 
 demo: .venv/installed
 	$(BIN)/angus demo
 
 test: .venv/installed
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+# Runs the tests on the lowest versions that pyproject.toml allows.
+lowest:
+	.ci/lowest
 
 lint: .venv/installed
 	$(BIN)/ruff check
@@ -27,4 +31,5 @@ models: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --no-deps oct-converter  # only its readers, for comparison
 	touch $@

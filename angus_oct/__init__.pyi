@@ -4,16 +4,17 @@ from .anomaly.anoddpm import AnoDDPM, SimplexNoise, SimplexPrepareBatch, Simplex
 from .anomaly.dcae import (
     DCAE,
     AutoencoderFeatures,
-    FittingBundleWriter,
-    HealthySamples,
     PatchAutoencoders,
     PcaFeatures,
     fit_denoising_layer,
     random_pairs,
     run_probe,
 )
+from .anomaly.detector import AnomalyDetector
+from .anomaly.samples import HealthySamples
 from .anomaly.weakand.detector import WeakAnD
 from .anomaly.weakand.threshold import ThresholdTrainer, predict_score
+from .anomaly.writer import FittingBundleWriter
 from .datasets.discovery import find_scans
 from .datasets.labelled import LabelledDataset, read_dataset
 from .datasets.loaders import LoadLabeld, LoadScand

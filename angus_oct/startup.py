@@ -6,8 +6,7 @@ import os
 import sys
 from importlib import import_module
 
-# MONAI imports these whenever they are installed, for features that no bundle of ours uses. They are hidden only
-# while it loads: our own code imports them later as usual.
+# MONAI imports these whenever they are installed, for features that no bundle of ours uses.
 UNUSED_BY_MONAI = ("matplotlib", "pandas", "scipy.signal", "sklearn", "torchvision", "transformers")
 
 # An OpenMP thread checks this often for new work before it sleeps. The default of 300,000 keeps a busy machine's
@@ -15,12 +14,17 @@ UNUSED_BY_MONAI = ("matplotlib", "pandas", "scipy.signal", "sklearn", "torchvisi
 SPIN_COUNT = 2000
 
 
-def load_libraries() -> None:
-    """Import torch and MONAI."""
+def load_libraries(*, shipped_only: bool = False) -> None:
+    """Import torch and MONAI.
+
+    Args:
+        shipped_only: no config but the shipped ones will run, so MONAI can do without `UNUSED_BY_MONAI`. They are
+            hidden only while it loads, and our own code imports them later as usual.
+    """
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ.setdefault("GOMP_SPINCOUNT", str(SPIN_COUNT))
     gc.disable()  # the collector would walk the libraries' million objects again and again, and find nothing
-    hidden = [name for name in UNUSED_BY_MONAI if name not in sys.modules]
+    hidden = [name for name in UNUSED_BY_MONAI if shipped_only and name not in sys.modules]
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     import_module("monai.bundle")
     for name in hidden:

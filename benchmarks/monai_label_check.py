@@ -26,7 +26,7 @@ ELSEWHERE = (-1, 0, 0, 5, 0, -1, 0, 7, 0, 0, 1, 9)  # turned and moved, as scans
 
 
 class AngusTrainTask(BundleTrainTask):
-    """Runs the whole chain on the datastore's labels. The stock task knows neither patients nor anomaly maps."""
+    """Runs the whole chain on the datastore's labels. The stock task knows no patients."""
 
     def __call__(self, request: dict[str, Any], datastore: Any) -> dict[str, str]:
         run = Path(request["run"])

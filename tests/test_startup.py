@@ -1,15 +1,20 @@
+import json
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
+
+import angus_oct
+from tests.scans import python, write_small_scan
 
 # In a process of its own, since this one has imported everything already.
 SCRIPT = """
 import gc, sys
 from angus_oct.startup import UNUSED_BY_MONAI, load_libraries
 
-load_libraries()
+load_libraries(shipped_only=True)
 assert gc.isenabled() and not sys.modules.keys() & UNUSED_BY_MONAI
 
 import pandas, scipy.signal
@@ -33,3 +38,13 @@ def test_idle_threads_soon_sleep_unless_the_user_chose_otherwise(chosen, spins, 
     command = [sys.executable, "-m", "angus_oct", "segment", tmp_path / "none", "-o", tmp_path]
     done = subprocess.run(command, env=environment | chosen | {"OMP_DISPLAY_ENV": "verbose"}, capture_output=True)
     assert f"GOMP_SPINCOUNT = '{spins}'" in done.stderr.decode()
+
+
+def test_a_users_model_has_monais_optional_libraries(tmp_path):
+    path = shutil.copytree(angus_oct.shipped_bundle("angus"), tmp_path / "model") / "configs" / "inference.json"
+    config = json.loads(path.read_bytes())
+    config["initialize"].append("$print('rows:', len(monai.data.CSVDataset('notes.csv')))")  # which needs pandas
+    path.write_text(json.dumps(config))
+    (tmp_path / "notes.csv").write_text("eye\nleft\n")
+    scan = write_small_scan(tmp_path / "eye.nii.gz")
+    assert "rows: 1" in python("-m", "angus_oct", "segment", scan, "-o", "out", "--model", "model", cwd=tmp_path)

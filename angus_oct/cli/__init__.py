@@ -24,6 +24,8 @@ COMMANDS = (
     "simulate",
     "export",
 )
+# Options through which a config of the user's can run.
+OWN_CONFIGS = ("model", "start_from", "anomaly_models", "set")
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -45,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     from angus_oct.cli.console import console
 
     if argv is None:  # a caller in Python keeps its own imports and collector
-        load_libraries()
+        load_libraries(shipped_only=not any(getattr(args, name, None) for name in OWN_CONFIGS))
     try:
         with console():
             return args.run(args)

@@ -76,7 +76,8 @@ def cross_disease(study: Study) -> Iterator[Contrast]:
 
     def patients_with(target: str, disease: str) -> set[str]:
         items = [item for item in study.data.items if diagnoses[item["patient"]] == disease and item["split"] != "test"]
-        return {item["patient"] for item in items if counts[item["name"]].keys() & study.values_of(target)}
+        label = study.data.classes.index(target) + 1
+        return {item["patient"] for item in items if label in map(item["label_values"].get, counts[item["name"]])}
 
     targets = [name for name in study.data.classes if all(len(patients_with(name, of)) > 1 for of in diseases)]
     if not targets:

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+from angus_oct.datasets.classes import parse_classes, parse_ignored
 from angus_oct.datasets.labelled import LabelledDataset, read_dataset
 from angus_oct.errors import InputError
 from angus_oct.experiments.class_weights import paper_weights
@@ -97,12 +98,6 @@ class Study:
             raise InputError(f"{len(shared)} of the external scans are also in {self.dataset}, such as {shared[0]}")
         return data
 
-    def values_of(self, target: str, data: LabelledDataset | None = None) -> list[int]:
-        """The stored mask values of a class."""
-        data = data or self.data
-        label = data.classes.index(target) + 1
-        return [value for value, meaning in data.items[0]["label_values"].items() if meaning == label]
-
     def trainings(self, model: Model, seed: int, *, external: bool = False) -> list[Training]:
         """The model's training on each fold, which are named for what sets them apart. Their maps are made here."""
         settings = self._settings(model) | {"seed": seed}
@@ -145,7 +140,11 @@ class Study:
         return {"dataset_dir": self.external, "classes": classes, "all_patients": True, "device": self.device}
 
     def _class_choice(self, targets: Sequence[str], data: LabelledDataset) -> list[str]:
-        return [f"{target}={'+'.join(map(str, self.values_of(target, data)))}" for target in targets]
+        """Some of the dataset's classes, and what is not graded, as `--classes` takes them."""
+        chosen = self.classes if data is self.data else self.external_classes or self.classes
+        terms = {target: parse_classes(chosen).get(target) or _values_of(target, data) for target in targets}
+        terms |= {"ignore": ignored} if (ignored := parse_ignored(chosen)) else {}
+        return [f"{name}={'+'.join(values)}" if values else name for name, values in terms.items()]
 
     def _disease_split(self, disease: str) -> Path:
         path = self.output / "datalists" / f"{_safe(disease)}.json"
@@ -168,8 +167,22 @@ class Study:
     def _map_job(self, model: Model) -> Job:
         if model.guide == "anomaly":
             return AnomalyJob(method=self.method, device=self.device, spacing=self.spacing, map_only=True)
-        values = [value for target in model.targets for value in self.values_of(target)]
-        return DilationJob(self.data.items, values=values, radius=self.radius)
+        labels = [self.data.classes.index(target) + 1 for target in model.targets]
+        return DilationJob(self.data.items, labels=labels, radius=self.radius)
+
+
+def _values_of(target: str, data: LabelledDataset) -> list[str]:
+    """The stored values of a class. There are none to give where masks name their classes and number them freely."""
+    label = data.classes.index(target) + 1
+    meanings = {
+        (value, item["label_values"].get(value) == label)
+        for item in data.items
+        for value in data.value_counts[item["name"]]
+    }
+    values = sorted(value for value, is_target in meanings if is_target)
+    if not values:
+        raise InputError(f"no mask holds the class {target}")
+    return [] if any((value, False) in meanings for value in values) else list(map(str, values))
 
 
 def _safe(name: str) -> str:

@@ -25,7 +25,8 @@ def needed(config: Mapping[str, Any], ids: Iterable[str], *, but: Collection[str
     """The entries for `ids` and for all that they refer to, without looking into those in `but`."""
     found, waiting = set(), list(ids)
     while waiting:
-        key = waiting.pop().partition("#")[0]
+        key = waiting.pop()
+        key = key if key in config else key.partition("#")[0]
         if key in config and key not in found and key not in but:
             found.add(key)
             waiting += references(config[key])

@@ -10,7 +10,7 @@ from monai.bundle.utils import DEFAULT_MLFLOW_SETTINGS
 
 from angus_oct.errors import InputError
 from angus_oct.runtime.bundle_files import read_configs
-from angus_oct.runtime.config_ids import MODEL_IDS, canonical, needed, references
+from angus_oct.runtime.config_ids import MODEL_IDS, canonical, needed
 
 T = TypeVar("T")
 
@@ -18,6 +18,7 @@ MLFLOW_CONFIGS: Any = DEFAULT_MLFLOW_SETTINGS["configs"]
 # Read by MONAI itself, so they need no reference.
 WORKFLOW_IDS = {"_meta_", "imports", "initialize", "run", "finalize", *MLFLOW_CONFIGS}
 STANDALONE = ("train", "inference", "evaluate")
+SECTIONS = ("train", "validate")
 
 
 def own_folder() -> str:
@@ -38,17 +39,16 @@ def check_settings(bundle_root: str) -> dict[str, Any]:
     if parser is None:
         raise RuntimeError("this component works only inside a bundle's config")
     config = json.loads(json.dumps(parser.get(), default=str))
-    applied = {name: file for name, file in read_configs(bundle_root).items() if file.keys() <= config.keys()}
-    offered = {key for name in applied.keys() & STANDALONE for key in _ids(applied[name])}
-
+    applied = {name: _by_id(file) for name, file in read_configs(bundle_root).items() if file.keys() <= config.keys()}
+    offered = {key for name in applied.keys() & STANDALONE for key in applied[name]}
+    given = _by_id(config)
     # A federated client gives its evaluation the settings of its training.
-    used = needed(config, [*WORKFLOW_IDS, *MODEL_IDS, *(["train"] if "evaluate" in applied else [])])
-    read = {*used, *references(used), *(key for key in offered if "#" in key)}
-    for key in sorted(_ids(config) - read):
+    read = needed(given, [*WORKFLOW_IDS, *MODEL_IDS, *(["train#trainer"] if "evaluate" in applied else [])])
+    for key in sorted(given.keys() - read):
         if key not in offered:
             hint = "".join(f"; did you mean '{close}'?" for close in difflib.get_close_matches(key, read, n=1))
             raise InputError(f"this config has no setting '{key}'{hint}")
-        if all(key not in file or canonical(file[key]) != canonical(config[key]) for file in applied.values()):
+        if all(key not in file or canonical(file[key]) != canonical(given[key]) for file in applied.values()):
             raise InputError(f"'{key}' would have no effect, as what reads it has been replaced")
     _check_values(config)
     return config
@@ -73,5 +73,7 @@ def _check_values(config: dict[str, Any]) -> None:
             raise InputError(f"'{key}' is the number {value}; write the folder as ./{value}")
 
 
-def _ids(config: dict[str, Any]) -> set[str]:
-    return {*config, *(f"{section}#{key}" for section in ("train", "validate") for key in config.get(section, ()))}
+def _by_id(config: dict[str, Any]) -> dict[str, Any]:
+    """With the entries of MONAI's two sections as ids of their own."""
+    sections = {f"{section}#{key}": part for section in SECTIONS for key, part in config.get(section, {}).items()}
+    return {key: part for key, part in config.items() if key not in SECTIONS} | sections

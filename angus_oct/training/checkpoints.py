@@ -72,12 +72,13 @@ class Checkpoints:
         self.guard(trainer)
         if trainer.should_terminate:  # it would pass for a training that has finished
             raise InputError(f"the loss was no number by step {step}; lower the learning_rate")
-        if self.validator:
+        validated = self.validator and self.validator.state.epoch == trainer.state.epoch
+        if validated:
             score = float(self.validator.state.metrics[self.validator.state.key_metric_name])
             self.validation.append({"step": step, "score": score})
-        if math.isnan(score) or score >= self.best["score"]:
+        if (math.isnan(score) and (validated or not self.validation)) or score >= self.best["score"]:
             weights = {key: tensor.to("cpu", copy=True) for key, tensor in self.network.state_dict().items()}
-            self.best = {"score": score, "step": step, "weights": weights}
+            self.best = {"score": -math.inf if math.isnan(score) else score, "step": step, "weights": weights}
         if self.schedule.progress < 1:
             # A new handler each time, because a used one deletes its last file before it writes the next.
             disk = DiskSaver(self.bundle.folder, require_empty=False)

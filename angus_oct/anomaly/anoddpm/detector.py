@@ -9,8 +9,9 @@ from torch.nn import functional as F
 
 from angus_oct.anomaly.anoddpm.diffusion import SimplexScheduler
 from angus_oct.anomaly.anoddpm.simplex import SimplexNoise
-from angus_oct.anomaly.dcae.band import Band
-from angus_oct.anomaly.dcae.samples import HealthySamples
+from angus_oct.anomaly.band import Band
+from angus_oct.anomaly.detector import AnomalyDetector
+from angus_oct.anomaly.samples import HealthySamples
 from angus_oct.errors import InputError
 from angus_oct.inference.predictions import predict_retina
 from angus_oct.networks.retina import RetinaFinder
@@ -19,10 +20,8 @@ NARROWEST_CROP = 0.7  # of a B-scan's width, in training
 FIT_BATCH = 8
 
 
-class AnoDDPM(nn.Module):
-    """Maps B-scans (batch, 1, lateral, axial) to two channels: the 0/1 anomaly map and the score.
-
-    The flattened retina is buried in simplex noise and denoised. The score is the squared change.
+class AnoDDPM(AnomalyDetector):
+    """Buries the flattened retina in simplex noise, and denoises it. The score is the squared change.
 
     Args:
         depth: the rows of the flattened B-scan that are looked at, counted from just below the retina.
@@ -55,7 +54,7 @@ class AnoDDPM(nn.Module):
         self.timesteps = torch.linspace(noise_step - 1, -1, denoising_steps + 1).round().int().tolist()
         self.register_buffer("threshold", torch.tensor(0.0))
 
-    def forward(self, bscans: torch.Tensor) -> torch.Tensor:
+    def detect(self, bscans: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         pairs = enumerate(zip(bscans[:, 0], predict_retina(self.retina, bscans)[:, 0], strict=True))
         bands = {index: band for index, pair in pairs if (band := Band.of(*pair))}
         score = torch.zeros_like(bscans)
@@ -64,7 +63,7 @@ class AnoDDPM(nn.Module):
             for (index, band), error in zip(bands.items(), errors, strict=True):
                 enlarged = F.interpolate(error[None], (bscans.shape[2], self.depth), mode="bilinear")[0]
                 score[index] = band.restore(F.pad(enlarged, (band.retina.shape[-1] - self.depth, 0)))
-        return torch.cat([score > self.threshold, score], dim=1)
+        return score > self.threshold, score
 
     def window(self, band: Band, columns: slice = slice(None)) -> torch.Tensor:
         """(2, *size): the image in [-1, 1], and the retina's mask."""

@@ -6,14 +6,10 @@ from angus_oct.anomaly.dcae.detector import DCAE
 from angus_oct.anomaly.dcae.patches import random_pairs
 from angus_oct.anomaly.dcae.pca import PcaFeatures
 from angus_oct.anomaly.dcae.probe import run_probe
-from angus_oct.anomaly.dcae.samples import HealthySamples
-from angus_oct.anomaly.dcae.writer import FittingBundleWriter
 
 __all__ = [
     "DCAE",
     "AutoencoderFeatures",
-    "FittingBundleWriter",
-    "HealthySamples",
     "PatchAutoencoders",
     "PcaFeatures",
     "fit_denoising_layer",

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch import nn
 from torch.nn import functional as F
 
+from angus_oct.anomaly.band import Band, map_bands
 from angus_oct.anomaly.dcae.autoencoders import AutoencoderFeatures
-from angus_oct.anomaly.dcae.band import Band, map_bands
 from angus_oct.anomaly.dcae.categories import Categories
 from angus_oct.anomaly.dcae.patches import cut_pairs, in_batches
 from angus_oct.anomaly.dcae.pca import PcaFeatures
-from angus_oct.anomaly.dcae.samples import HealthySamples
 from angus_oct.anomaly.dcae.superpixels import superpixels_within
 from angus_oct.anomaly.dcae.svm import OneClassSVM
+from angus_oct.anomaly.detector import AnomalyDetector
+from angus_oct.anomaly.samples import HealthySamples
 from angus_oct.networks.retina import RetinaFinder
 
 
@@ -40,8 +40,8 @@ class Superpixels:
         return F.pad(values, (1, 0))[..., self.numbers]
 
 
-class DCAE(nn.Module):
-    """Maps B-scans (batch, 1, lateral, axial) to two channels: the 0/1 anomaly map and the score, cut at 0.5.
+class DCAE(AnomalyDetector):
+    """Marks the superpixels that lie beyond the SVM's plane, where the score is above 0.5.
 
     Args:
         superpixel: the side of an average superpixel, in pixels.
@@ -63,8 +63,9 @@ class DCAE(nn.Module):
             zeros = torch.zeros(features.joint.out_features)
             self.svm.store(origin=zeros, normal=zeros, offset=0.0)
 
-    def forward(self, bscans: torch.Tensor) -> torch.Tensor:
-        return map_bands(self._mark, self.retina, bscans, channels=2)
+    def detect(self, bscans: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        both = map_bands(self._mark, self.retina, bscans, channels=2)
+        return both[:, :1], both[:, 1:]
 
     def categorise(self, bscans: torch.Tensor) -> torch.Tensor:
         """One channel: each anomalous pixel's category from 1, and 0 elsewhere."""

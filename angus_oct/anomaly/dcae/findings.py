@@ -6,7 +6,7 @@ from typing import Self
 
 import torch
 
-from angus_oct.anomaly.dcae.band import find_bands
+from angus_oct.anomaly.band import find_bands
 from angus_oct.anomaly.dcae.detector import DCAE
 from angus_oct.anomaly.dcae.patches import PATCH, cut_pairs
 from angus_oct.training.batches import bscans_of

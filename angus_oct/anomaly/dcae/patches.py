@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch.nn import functional as F
 
-from angus_oct.anomaly.dcae.band import Band
+from angus_oct.anomaly.band import Band
 
 PATCH = 32
 LATERAL_STEPS = (1, 4)

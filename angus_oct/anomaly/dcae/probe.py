@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from angus_oct.anomaly.dcae.band import find_bands
+from angus_oct.anomaly.band import find_bands
 from angus_oct.anomaly.dcae.detector import DCAE
+from angus_oct.datasets.masks import NOT_GRADED
 from angus_oct.errors import InputError
 from angus_oct.io.files import write_whole
 from angus_oct.runtime.errors import plain_errors
@@ -58,7 +59,7 @@ def run_probe(
     with plain_errors():
         for item in dataset:
             features, labels = _labelled_features(network.eval(), item)
-            for label in np.unique(labels):
+            for label in np.unique(labels[labels != NOT_GRADED]):
                 # Four times a scan's even share: enough for a class that few scans have, and memory stays bounded.
                 rows = random.permutation(np.flatnonzero(labels == label))[: 4 * per_class // len(dataset) + 1]
                 found[label] += [(row, item["patient"]) for row in features[rows]]

@@ -1,21 +1,25 @@
 """WeakAnD: anomaly maps from the uncertainty of a network that knows only healthy layers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
-from torch import nn
+from monai.transforms import Compose
 from torch.nn import functional as F
 
+from angus_oct.anomaly.detector import AnomalyDetector
+from angus_oct.errors import InputError
 from angus_oct.networks.bayesian_unet import BayesianUNet
 from angus_oct.networks.retina import RetinaFinder, between
-from angus_transforms import close_mask, majority_ray_cast, open_mask, remove_small_components, shift_columns
+from angus_transforms import Closed, Flattend, MajorityRayCastd, Opend, RemoveSmallComponentsd
 
 PAPER_THRESHOLD = 0.1
+BISECTIONS = 9
 EDGE_ROWS = 4  # this near the retina's edges, the two networks may differ in a healthy eye too
 
 
-class WeakAnD(nn.Module):
-    """Maps B-scans (batch, 1, lateral, axial) to two channels: the 0/1 anomaly map and the score.
+class WeakAnD(AnomalyDetector):
+    """Marks where a network of healthy layers is uncertain.
 
     Args:
         passes: Monte Carlo samples.
@@ -24,10 +28,9 @@ class WeakAnD(nn.Module):
         smoothing: (lateral, axial) box over which the coarse score is averaged. It dims the thin lines of doubt along
             healthy layer borders. Both sides are odd.
         margin: rows beyond the retina that may still be marked. `None` allows the whole B-scan.
-        min_size: smaller components above the threshold are dropped.
-        votes: one round of majority-ray-casting for each entry.
-        closing, opening: disk radii in pixels.
+        shaping: turns the "mask" above the threshold into the map. It also gets Bruch's membrane as "surface".
         threshold: replaces the fitted one, which is stored with the weights.
+        sizes: in place of `shaping`, as the configs of version 0.1 give them.
     """
 
     threshold: torch.Tensor
@@ -41,23 +44,22 @@ class WeakAnD(nn.Module):
         no_layer: float,
         smoothing: Sequence[int],
         margin: int | None,
-        min_size: int,
-        votes: Sequence[int],
-        closing: int,
-        opening: int,
+        shaping: Callable[[dict], dict] | None = None,
         threshold: float | None = None,
+        **sizes: Any,
     ) -> None:
         super().__init__()
         self.layers, self.retina = layers, retina
         self.passes, self.no_layer, self.smoothing, self.margin = passes, no_layer, tuple(smoothing), margin
-        self.min_size, self.votes, self.closing, self.opening = min_size, votes, closing, opening
-        self.given_threshold = threshold
+        if shaping and sizes:
+            raise InputError(f"WeakAnD has no setting '{next(iter(sizes))}'; its transforms stand in 'shaping'")
+        self.shaping, self.given_threshold = shaping or _shaping_of(**sizes), threshold
         self.register_buffer("threshold", torch.tensor(PAPER_THRESHOLD if threshold is None else float(threshold)))
         self.register_load_state_dict_post_hook(_keep_given_threshold)
 
-    def forward(self, bscans: torch.Tensor) -> torch.Tensor:
+    def detect(self, bscans: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         score, bottom = self.score(bscans)
-        return torch.cat([self.mark(score, bottom, self.threshold), score], 1)
+        return self.mark(score, bottom, self.threshold), score
 
     def score(self, bscans: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The uncertainty, and the row of Bruch's membrane in each column."""
@@ -73,13 +75,25 @@ class WeakAnD(nn.Module):
         return score, bottom
 
     def mark(self, score: torch.Tensor, bottom: torch.Tensor, threshold: torch.Tensor | float) -> torch.Tensor:
-        """Threshold the score and grow it into blobs, with Bruch's membrane level so that rays follow the layers."""
-        shifts = (bottom.amax(-1, keepdim=True) - bottom).long()[:, None]
-        mask = shift_columns(remove_small_components(score > threshold, self.min_size), shifts)
-        for votes in self.votes:
-            mask = majority_ray_cast(mask, votes)
-        mask = shift_columns(open_mask(close_mask(mask, self.closing), self.opening), -shifts)
+        data = {"mask": (score > threshold).movedim(0, -1), "surface": bottom.T}
+        mask = self.shaping(data)["mask"].as_subclass(torch.Tensor).movedim(-1, 0)
         return mask if self.margin is None else mask & (score > 0)
+
+    def fit(self, *, healthy: Sequence[tuple[torch.Tensor, torch.Tensor]], healthy_share: float) -> None:
+        """Find the lowest threshold that keeps to the share, from what `score` gave for healthy volumes."""
+        allowed = healthy_share * sum(score.numel() for score, _ in healthy)
+        low, high = 0.0, max(float(score.max()) for score, _ in healthy)
+        for _step in range(BISECTIONS):
+            middle = (low + high) / 2
+            marked = sum(int(self.mark(*volume, middle).count_nonzero()) for volume in healthy)
+            low, high = (middle, high) if marked > allowed else (low, middle)
+        self.threshold.fill_(high)
+
+
+def _shaping_of(*, min_size: int, votes: Sequence[int], closing: int, opening: int) -> Compose:
+    flatten = Flattend("mask")
+    growing = MajorityRayCastd("mask", votes=votes), Closed("mask", radius=closing), Opend("mask", radius=opening)
+    return Compose([RemoveSmallComponentsd("mask", min_size=min_size), flatten, *growing, flatten.inverse])
 
 
 def _keep_given_threshold(detector: WeakAnD, _: object) -> None:

@@ -9,10 +9,9 @@ from ignite.engine import Events
 from monai.engines import Trainer
 
 from angus_oct.anomaly.weakand.detector import WeakAnD
+from angus_oct.errors import InputError
 from angus_oct.inference.inferers import BScanInferer
 from angus_oct.training.bundle_writer import BundleWriter
-
-BISECTIONS = 9
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +27,7 @@ class ThresholdTrainer(Trainer):
 
     Args:
         inferer: one that keeps `predict_score`.
-        healthy_share: `None` keeps the network's own threshold, as does a network that was given one.
+        healthy_share: `None` keeps the network's own threshold.
         bscans: about how many B-scans are looked at, evenly spread over the volumes.
     """
 
@@ -45,8 +44,9 @@ class ThresholdTrainer(Trainer):
         bundle: BundleWriter,
     ) -> None:
         super().__init__(device=device, max_epochs=max_epochs, data_loader=train_data_loader, decollate=False)
-        self.network, self.inferer, self.bundle = network, inferer, bundle
-        self.healthy_share = healthy_share if network.given_threshold is None else None
+        if healthy_share is not None and network.given_threshold is not None:
+            raise InputError("give network_def a threshold, or a healthy_share to fit one to, not both")
+        self.network, self.inferer, self.healthy_share, self.bundle = network, inferer, healthy_share, bundle
         self.per_volume = max(1, bscans // max(1, self.state.epoch_length))
         self.scores: list[tuple[torch.Tensor, torch.Tensor]] = []
         self.add_event_handler(Events.STARTED, lambda: bundle.is_finished())
@@ -62,16 +62,8 @@ class ThresholdTrainer(Trainer):
             self.scores.append((score[:, None], to_bottom.amax(-1)))
         return {}
 
-    def _marked_share(self, threshold: float) -> float:
-        marked = sum(int(self.network.mark(*volume, threshold).count_nonzero()) for volume in self.scores)
-        return marked / sum(score.numel() for score, _ in self.scores)
-
     def _finish(self) -> None:
         if self.healthy_share is not None:
-            low, high = 0.0, max(float(score.max()) for score, _ in self.scores)
-            for _ in range(BISECTIONS):
-                middle = (low + high) / 2
-                low, high = (middle, high) if self._marked_share(middle) > self.healthy_share else (low, middle)
-            self.network.threshold.fill_(high)
+            self.network.fit(healthy=self.scores, healthy_share=self.healthy_share)
         logger.info("Anomaly threshold %.4f", self.network.threshold)
         self.bundle.write(self.network.state_dict(), threshold=float(self.network.threshold))

@@ -4,7 +4,7 @@ from monai.bundle import ConfigParser
 from torch import nn
 
 from angus_oct import AnoDDPM, InputError, Predictor, SimplexNoise, SimplexScheduler, find_bundle, train_bundle
-from angus_oct.anomaly.dcae.band import find_bands
+from angus_oct.anomaly.band import find_bands
 from angus_oct.simulate import simulate_bscans, write_simulated_dataset
 from angus_transforms import rescale_bscans
 
@@ -73,7 +73,7 @@ def test_training_leaves_a_bundle_whose_maps_do_not_depend_on_the_batch(tmp_path
     settings = {"dataset_dir": scans, "steps": 12, "samples": 8, "batch_size": 2, "healthy_share": 0.1}
     settings |= {"network_def#size": [64, 64], "network_def#denoising_steps": 2, "device": "cpu"}
     bundle = train_bundle("anoddpm", tmp_path / "run", settings=settings)
-    model = Predictor(bundle, device="cpu", overrides={"inferer#precision": "exact", "inferer#band": False})
+    model = Predictor(bundle, device="cpu")
     image = model.preprocess(scans / "patient001.nii.gz")
     marked, score = model.infer(image)
     assert 0.02 < marked[score > 0].mean() < 0.25

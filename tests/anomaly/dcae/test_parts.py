@@ -6,7 +6,7 @@ from sklearn.svm import OneClassSVM as ExactSVM
 from torch.nn import functional as F
 
 from angus_oct import AutoencoderFeatures, InputError, PatchAutoencoders, PcaFeatures, fit_denoising_layer
-from angus_oct.anomaly.dcae.band import MARGIN, Band
+from angus_oct.anomaly.band import MARGIN, Band
 from angus_oct.anomaly.dcae.categories import Categories, spherical_kmeans
 from angus_oct.anomaly.dcae.patches import cut_pairs
 from angus_oct.anomaly.dcae.probe import probe_features

@@ -5,13 +5,14 @@ from typing import Any
 
 import torch
 
+from angus_oct.anomaly.detector import AnomalyDetector
 from angus_oct.training.bundle_writer import BundleWriter
 
 
 class FittingBundleWriter(BundleWriter):
     """Calls `network.fit(**fit)` when the trainer has finished with a part of that network, and writes all of it."""
 
-    def __init__(self, *, network: Any, fit: Mapping[str, Any], **bundle: Any) -> None:
+    def __init__(self, *, network: AnomalyDetector, fit: Mapping[str, Any], **bundle: Any) -> None:
         super().__init__(**bundle)
         self.network, self.fit = network, fit
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import torch
 from monai.data import Dataset
 
-from angus_oct.anomaly.dcae.band import Band, find_bands
+from angus_oct.anomaly.band import Band, find_bands
 from angus_oct.errors import InputError
 from angus_oct.networks.retina import RetinaFinder
 from angus_oct.runtime.errors import plain_errors
