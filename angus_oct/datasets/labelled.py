@@ -77,7 +77,7 @@ def read_dataset(path: PathLike, classes: str | Sequence[str] | None = None) -> 
         raise InputError(f"The masks of {path} name no class of lesion")
 
     spellings: dict[str, str | None] = {}
-    items = [
+    items: list[dict[str, Any]] = [
         {
             "image": source,
             "label": mask.label,

@@ -9,6 +9,7 @@ from angus_oct.io.header import Header, format_shape
 from angus_oct.io.looks import (
     NO_RETINA,
     SMALLEST_SIDE,
+    has_features,
     neighbour_fits,
     rescaled,
     retina_doubt,
@@ -130,9 +131,12 @@ def _axial_axis(stored: np.ndarray, given: tuple[int, int, int]) -> int:
 
 def _doubt(stored: np.ndarray, axes: tuple[int, int, int]) -> float:
     sections = (_section(stored, axes, index) for index in _spread(stored.T.shape[axes[2]], 3))
-    return float(
-        np.median([retina_doubt(section) if min(section.shape) >= SMALLEST_SIDE else np.inf for section in sections])
-    )
+    return float(np.median([_section_doubt(section) for section in sections]))
+
+
+def _section_doubt(section: np.ndarray) -> float:
+    """A small patch of noise has some of a retina's traits by chance."""
+    return retina_doubt(section) if min(section.shape) >= SMALLEST_SIDE and has_features(section) else np.inf
 
 
 def _section(stored: np.ndarray, axes: tuple[int, int, int], index: int) -> np.ndarray:
@@ -165,7 +169,7 @@ def _upside_down(bscans: np.ndarray) -> tuple[int, ...]:
 
 def _uprightness(bscans: np.ndarray, stretch: np.ndarray) -> float:
     """0 where no retina is seen."""
-    scores = []
+    scores: list[float] = []
     for index in stretch[_spread(len(stretch))]:
         score = uprightness(rescaled(shrink(bscans[index], 128, 256)))
         if score > SURELY_UPRIGHT and not scores:

@@ -1,5 +1,6 @@
 """The files beside scans that are none: masks, photographs and results."""
 
+import math
 import re
 from contextlib import suppress
 from functools import cached_property
@@ -56,7 +57,7 @@ def is_mask_volume(source: ScanSource) -> bool:
         header = READERS[suffix_of(source.path)].read(source)
         if header.classes:
             return True
-        return (is_plain or size < np.prod(header.shape) / 4) and _is_mask(header.decode(), source.path)
+        return (is_plain or size < math.prod(header.shape) / 4) and _is_mask(header.decode(), source.path)
     except Exception:  # reading meets the same fault, and reports it
         return False
 
