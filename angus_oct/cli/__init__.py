@@ -21,6 +21,7 @@ COMMANDS = (
     "evaluate",
     "categories",
     "experiment",
+    "convert",
     "simulate",
     "export",
 )
