@@ -12,7 +12,7 @@ from angus_oct.datasets.discovery import find_scans
 from angus_oct.deploy.operators import SegmentScansOperator
 from angus_oct.errors import InputError
 from angus_oct.io import ScanSource
-from angus_oct.io.formats import dicom, reader_of
+from angus_oct.io.formats import DICOM, format_of
 from angus_oct.pipeline import SegmentJob
 
 SETTINGS = ("grid_centre", "device", "spacing")
@@ -45,7 +45,7 @@ class AngusApp(Application):
 def find_acquisitions(study: Path, *, exclude: Path) -> list[ScanSource]:
     """The DICOM scans alone. A picture beside them is no scan that results could be filed with."""
     scans = find_scans(study, exclude=exclude)
-    if acquisitions := [scan for scan in scans if not scan.files or reader_of(scan.files[0]) is dicom.read]:
+    if acquisitions := [scan for scan in scans if not scan.files or format_of(scan.files[0]) is DICOM]:
         return acquisitions
     raise InputError(f"{study} holds no OCT scan in DICOM; `angus segment` reads the other formats")
 

@@ -51,6 +51,20 @@ def test_results_lie_on_a_source_whose_spacing_is_wrong(tmp_path, stated):
     assert ScanInfo.of(read_scan(tmp_path / "labels.nii.gz")).spacing_mm == SPACING
 
 
+@pytest.mark.parametrize(("qform", "sform"), [(0, 0), (1, 0), (0, 2), (1, 1), (1, 2)])
+@pytest.mark.parametrize("scale", [1, 2])
+def test_results_follow_itks_choice_among_a_niftis_geometries(tmp_path, qform, sform, scale):
+    image = nibabel.Nifti1Image(bscans().T, None)
+    image.header.set_qform(np.diag([*SPACING, 1]), qform)
+    image.header.set_sform(nibabel.affines.from_matvec(np.diag(SPACING) * [-scale, 1, 1], [9, 8, 7]), sform)
+    nibabel.save(image, tmp_path / "s.nii")
+    scan = read_scan(tmp_path / "s.nii")
+    write_volume(tmp_path / "labels.nii.gz", scan, ScanInfo.of(scan))
+    source, result = (SimpleITK.ReadImage(tmp_path / name) for name in ("s.nii", "labels.nii.gz"))
+    assert not SimpleITK.GetArrayFromImage(source - result).any()
+    assert ScanInfo.of(scan).spacing_mm == (None if sform and scale > 1 else 0.0117, 0.0039, 0.125)
+
+
 def test_a_copy_that_another_program_mirrored_loses_its_directions(tmp_path):
     nibabel.save(nibabel.load(save_volume(tmp_path / "s.nii", bscans())).slicer[::-1], tmp_path / "mirrored.nii")
     info = ScanInfo.of(read_scan(tmp_path / "mirrored.nii"))

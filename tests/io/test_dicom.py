@@ -364,6 +364,14 @@ def test_more_frames_than_the_header_counts_are_not_read_in_part(dataset, reread
         reread(dataset)
 
 
+def test_two_stacks_in_one_file_are_two_scans(dataset, tmp_path):
+    dataset = with_frames(without_positions(dataset), [0, 1, 2, 3, 4])
+    for number, frame in enumerate(dataset.PerFrameFunctionalGroupsSequence[3:], 1):
+        frame.FrameContentSequence[0].StackID, frame.FrameContentSequence[0].InStackPositionNumber = "2", number
+    dataset.save_as(tmp_path / "s.dcm")
+    assert [read_scan(source).shape[-1] for source in find_scans(tmp_path)] == [3, 2]
+
+
 def test_a_part_of_a_concatenation_is_not_the_scan(dataset, reread):
     dataset.ConcatenationUID, dataset.InConcatenationTotalNumber = uid.generate_uid(), 2
     with pytest.raises(InputError, match="only 1 of them"):

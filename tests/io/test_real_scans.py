@@ -5,8 +5,9 @@ import pytest
 import torch
 
 from angus_oct.datasets.discovery import find_scans
-from angus_oct.io import ScanInfo, read_scan, write_scan
+from angus_oct.io import ScanInfo, read_fundus, read_scan, write_scan
 from angus_oct.io.formats import PICTURES
+from angus_oct.io.reading import read_header
 from tests.io.samples import pixels_of
 
 EXPORTS = {"healthy1": "R", "healthy2": "R", "amd3": "R", "amd1": "L"}
@@ -68,3 +69,21 @@ def test_public_pictures_are_all_read(real_data):
         if file.suffix in PICTURES.suffixes and file.parent.name != "labels"
     ]
     assert sum(read_scan(source).shape[-1] for source in find_scans(folders)) == len(pictures) > 0
+
+
+@pytest.mark.parametrize("name", ["macular-line", "peripapillary-circle"])
+def test_eyepy_reads_the_same_real_vol(real_data, name):
+    path = real_data / f"formats/{name}.vol"
+    vol = pytest.importorskip("eyepy.io.he.vol_reader").HeVolReader(path).parsed_file
+    greys = pytest.importorskip("eyepy.core.utils").from_vol_intensity(vol.bscans[0].data.copy())
+    assert np.abs(pixels_of(read_scan(path))[0] - greys.astype(int)).max() <= 1
+    assert np.array_equal(read_fundus(path).picture, vol.localizer)
+
+
+def test_a_constant_length_of_a_degree_misses_the_devices_scale(real_data):
+    """Why .e2e files get no lateral spacing. They would, if eyepy's derivation came within 2%."""
+    mm_per_degree = pytest.importorskip("eyepy.io.he.e2e_reader").MEDIUM_EYE_LENGTH_UM_PER_DEG / 1000
+    scans = [*(real_data / "heyex").iterdir(), real_data / "formats/macular-line.vol"]
+    spacings = [read_header(find_scans(scan)[0]).info.spacing_mm[0] for scan in scans]
+    errors = np.abs(mm_per_degree * 30 / 768 / np.array(spacings) - 1)  # every one has 768 A-scans in 30°
+    assert np.median(errors) > 0.02

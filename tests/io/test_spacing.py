@@ -72,3 +72,26 @@ def test_a_missing_picture_leaves_a_named_gap(tmp_path, numbers):
     info = ScanInfo.of(read_scan(tmp_path, spacing=SPACING))
     assert info.positions_mm == (0, 0.125, 0.375, 0.5)
     assert "(0.25 mm) between B-scans 2 and 3" in info.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("given", "fields"),
+    [
+        ({"spacing": (0.0117, 0.0039, 0.25)}, {"spacing_mm": (0.0117, 0.0039, 0.25)}),
+        ({"laterality": "R"}, {"laterality": "R"}),
+        ({"directions": ("l", "i")}, {"bscan_direction": "I"}),
+        ({"directions": "IR"}, {"lateral_direction": "I", "bscan_direction": "R"}),
+    ],
+)
+def test_a_header_yields_only_to_override_and_the_scan_says_so(tmp_path, given, fields):
+    with pytest.raises(InputError, match="--override"):
+        read_info(tmp_path, INFO, **given)
+    info = read_info(tmp_path, INFO, **given, override=True)
+    assert {field: getattr(info, field) for field in info.overridden} == fields
+    assert all("the file says" in warning for warning in info.warnings) and len(info.warnings) == len(fields)
+
+
+@pytest.mark.parametrize("directions", ["L", "LR", "LSI", "up", ()])
+def test_directions_are_two_sides_at_a_right_angle(tmp_path, directions):
+    with pytest.raises(InputError, match="such as L S"):
+        read_info(tmp_path, ScanInfo(), directions=directions)

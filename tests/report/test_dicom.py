@@ -24,6 +24,7 @@ from angus_oct.io import ScanInfo, read_scan, write_scan
 from angus_oct.io.formats.dicom_files import Frame
 from angus_oct.quantify import measure
 from angus_oct.report import write_dicom_results
+from angus_oct.simulate import simulate_volume
 from tests.quantify.phantom import CLASSES, Phantom
 
 ORTHANC = shutil.which("Orthanc") or shutil.which("Orthanc", path="/usr/sbin")
@@ -208,6 +209,20 @@ def test_each_result_is_in_the_study_and_names_the_eye_and_its_purpose(results):
         assert (result.StudyInstanceUID, result.PatientID) == (source.StudyInstanceUID, "P17")
         assert (result.PatientName, result.PatientBirthDate) == (PATIENT, source.get("PatientBirthDate", ""))
         assert eye in result.SeriesDescription and "research use only" in result.SeriesDescription
+
+
+@pytest.mark.parametrize(
+    "store", [lambda pixels: pixels.swapaxes(1, 2), lambda pixels: np.concatenate([pixels[:2], pixels[2:, ::-1]])]
+)
+def test_the_segmentation_of_a_turned_scan_lies_on_the_stored_frames(tmp_path, store):
+    pixels = store(simulate_volume(seed=0, shape=(256, 248, 4)).scan.numpy()[0].T)
+    write_scan(tmp_path / "s.dcm", ScanInfo().attach(pixels.T[None].copy()))
+    results, source = segment(tmp_path / "s.dcm", tmp_path / "out"), pydicom.dcmread(tmp_path / "s.dcm")
+    labels = highdicom.seg.segread(results.paths[0]).get_pixels_by_source_frame(
+        source.SOPInstanceUID, [1, 2, 3, 4], combine_segments=True
+    )
+    assert any("turned" in warning for warning in results.measurements["warnings"])
+    np.testing.assert_array_equal(labels, labels_of(pixels))
 
 
 def test_nominal_geometry_is_declared_and_unknown_spacing_is_left_out(tmp_path):

@@ -82,8 +82,3 @@ def format_of(file: Path) -> Format | None:
         return DICOM
     suffix = suffix_of(file)
     return next((kind for kind in (*FORMATS, UNREAD) if suffix in kind.suffixes and kind.claims(file)), None)
-
-
-def reader_of(file: Path) -> object:
-    kind = format_of(file)
-    return kind.read if kind else None

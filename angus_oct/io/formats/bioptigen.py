@@ -100,5 +100,6 @@ def _passes(frames: list[np.ndarray], repeats: int) -> np.ndarray:
     volumes, bscans = indices.reshape(repeats, -1), indices.reshape(-1, repeats).T
     if repeats == 1:
         return volumes
-    samples = np.array([frame[::8, ::8] for frame in frames], np.float32)
+    step = max(1, min(frames[0].shape) // 64)
+    samples = np.array([frame[::step, ::step] for frame in frames], np.float32)
     return bscans if samples[bscans].var(axis=0).mean() < 0.9 * samples[volumes].var(axis=0).mean() else volumes

@@ -95,7 +95,19 @@ def split_frames(datasets: list[Dataset]) -> dict[str, list[Frame]]:
                 circle = frame.is_curved and frame.pixel_spacing
                 key = (frame.laterality, circle, frame.is_curved, dataset.get("Rows"), dataset.get("Columns"))
             groups.setdefault(key, []).append(frame)
-    return {str(number): frames for number, frames in enumerate(groups.values(), 1)}
+    stacks = (stack for frames in groups.values() for stack in _stacks(frames))
+    return {str(number): frames for number, frames in enumerate(stacks, 1)}
+
+
+def _stacks(frames: list[Frame]) -> list[list[Frame]]:
+    """Repeated volumes are scans of their own. Some devices call each line a stack, which divides nothing."""
+    if not frames[0].get("FrameContentSequence", "InStackPositionNumber"):
+        return [frames]
+    stacks: dict[str, list[Frame]] = {}
+    for frame in frames:
+        key = [frame.get("FrameContentSequence", keyword) for keyword in ("StackID", "TemporalPositionIndex")]
+        stacks.setdefault(str(key), []).append(frame)
+    return list(stacks.values()) if min(map(len, stacks.values())) > 1 else [frames]
 
 
 def group_files(files: list[Path]) -> list[dict[str, tuple[Path, ...]]]:

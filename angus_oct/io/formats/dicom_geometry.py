@@ -91,7 +91,7 @@ def runs_forwards(frames: list[Frame]) -> bool:
 def viewer_placement(frames: list[Frame]) -> tuple[float, ...] | None:
     """The affine as ITK builds it: frames follow one another along their normal, in either direction."""
     positions, orientations, (lateral, axial) = positions_of(frames), orientations_of(frames), frames[0].pixel_spacing
-    if positions is None or orientations is None or np.ptp(orientations, axis=0).max() > 0.1:
+    if positions is None or orientations is None or not (lateral and axial) or _are_fanned(orientations):
         return None
     along, down = orientations[0].reshape(2, 3)
     normal, step = np.cross(along, down), 1.0
@@ -103,13 +103,13 @@ def viewer_placement(frames: list[Frame]) -> tuple[float, ...] | None:
     if is_one_tomogram and "ImageOrientationPatient" not in dataset:
         along, down, normal = np.eye(3)  # for this kind of image, ITK 5 overlooks the functional groups' orientation
     affine = np.eye(4)
-    affine[:3] = np.column_stack([along * (lateral or 1), down * (axial or 1), normal * step, positions[0]])
+    affine[:3] = np.column_stack([along * lateral, down * axial, normal * step, positions[0]])
     return placement_of(LPS_TO_RAS @ affine)
 
 
 def _in_patient(frames: list[Frame]) -> Layout | None:
     positions, orientations = positions_of(frames), orientations_of(frames)
-    if orientations is not None and np.ptp(orientations, axis=0).max() > 0.1:
+    if orientations is not None and _are_fanned(orientations):
         return Layout(order=list(range(len(frames))), pattern="radial")
     if positions is None or (len(frames) > 1 and not np.ptp(positions, axis=0).any()):
         return None
@@ -123,6 +123,10 @@ def _in_patient(frames: list[Frame]) -> Layout | None:
     axis = np.linalg.svd(positions - positions.mean(axis=0), full_matrices=False).Vh[0]
     offsets = positions @ (axis * np.sign(axis[np.abs(axis).argmax()]))
     return stack(-offsets if (np.diff(offsets) < 0).all() else offsets)
+
+
+def _are_fanned(orientations: np.ndarray) -> bool:
+    return bool(np.ptp(orientations, axis=0).max() > 0.1)
 
 
 def _vectors(frames: list[Frame], group: str, keyword: str, *, length: int) -> np.ndarray | None:

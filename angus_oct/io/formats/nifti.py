@@ -16,26 +16,21 @@ from angus_oct.io.formats import note
 from angus_oct.io.formats.binary import PADDING_BYTES, check_length
 from angus_oct.io.formats.fields import MM_PER_UNIT
 from angus_oct.io.formats.pixels import from_channels
-from angus_oct.io.formats.placement import placement_of
+from angus_oct.io.formats.placement import LPS_TO_RAS, placement_of
 from angus_oct.io.header import Header, three_axes
 from angus_oct.io.paths import suffix_of
 from angus_oct.io.scan import ScanInfo
 from angus_oct.io.source import ScanSource
-from angus_oct.io.spacing import UNSET
+from angus_oct.io.spacing import UNSET, same_spacing
+from angus_oct.io.view import Shape
 
-COMMENT = 6
+COMMENT, SCANNER = 6, 1
 MAX_DEFLATION = 1032
 
 
 def read(source: ScanSource) -> Header:
     image: Any = nibabel.load(source.path, mmap=False)
     shape = three_axes(image.shape)
-    mm_per_unit = MM_PER_UNIT.get(image.header.get_xyzt_units()[0], 1)
-    # Going through text gives 0.0117 for the float32 nearest to it.
-    zooms = (float(str(zoom)) for zoom in image.header["pixdim"][1:4])
-    lateral, axial, between = (zoom if zoom == UNSET else round(zoom * mm_per_unit, 12) for zoom in zooms)
-    affine = image.affine * np.array([[mm_per_unit]] * 3 + [[1]])
-
     if image.get_data_dtype().kind == "c":
         raise InputError("it holds complex numbers; save their magnitude")
 
@@ -43,12 +38,36 @@ def read(source: ScanSource) -> Header:
         pixels = _array(source.path, image.dataobj).reshape(shape, order="F").T
         return from_channels(structured_to_unstructured(pixels)) if pixels.dtype.names else pixels
 
-    info = ScanInfo(spacing_mm=(lateral, axial, between), placement=placement_of(affine))
+    info = _geometry(image.header, shape)
     header = Header(shape=shape, info=info, decode=decode, view=view_from_spacing(shape, info.spacing_mm))
     for extension in image.header.extensions:
         if extension.get_code() == COMMENT:
             header = note.apply(extension.get_content().decode(errors="replace"), header)
     return header
+
+
+def _geometry(header: Any, shape: Shape) -> ScanInfo:
+    """NIfTI states it up to three times. The placement is ITK's choice among them; the spacing needs them to agree."""
+    mm_per_unit = MM_PER_UNIT.get(header.get_xyzt_units()[0], 1)
+    # Going through text gives 0.0117 for the float32 nearest to it.
+    zooms = [abs(float(str(zoom))) or UNSET for zoom in header["pixdim"][1:4]]
+    (sform, sform_code), (qform, _) = header.get_sform(coded=True), header.get_qform(coded=True)
+    forms = (sform, qform) if sform_code == SCANNER else (qform, sform)
+    affine = next(form for form in (*forms, LPS_TO_RAS) if form is not None and placement_of(form)).copy()
+    affine[:3, :3] *= zooms / np.linalg.norm(affine[:3, :3], axis=0)
+    affine[:3] *= mm_per_unit
+
+    steps = zooms if sform is None else np.linalg.norm(sform[:3, :3], axis=0).tolist()
+    agree = [
+        size == 1 or same_spacing(step, UNSET) or same_spacing(step, zoom)
+        for size, step, zoom in zip(shape, steps, zooms, strict=True)
+    ]
+    lateral, axial, between = (
+        None if not agrees else zoom if zoom == UNSET else round(zoom * mm_per_unit, 12)
+        for zoom, agrees in zip(zooms, agree, strict=True)
+    )
+    info = ScanInfo(spacing_mm=(lateral, axial, between), placement=placement_of(affine))
+    return info if all(agree) else info.warn("The header's pixel sizes and its affine disagree about the spacing.")
 
 
 def _array(path: Path, proxy: Any) -> np.ndarray:

@@ -10,7 +10,7 @@ KINDS = {
     **dict.fromkeys((".sdb", ".edb"), HEYEX_DATABASE),
     ".opt": "Optopol's own format; export the scan as DICOM",
     ".exd": "Canon's own format; export the scan as DICOM",
-    ".octu": "Bioptigen's unprocessed spectra; save the scan as a processed .OCT file",
+    ".ocu": "Bioptigen's unprocessed spectra; save the scan as a processed .OCT file",
     ".img": "no Cirrus export by its name or size; give a cube its original name, or save an Analyze volume as NIfTI",
 }
 
