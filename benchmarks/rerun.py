@@ -14,15 +14,14 @@ from angus_oct.results.record import make_record, read_record, write_record
 
 
 def finished_study(folder: Path, scans: int, job: SegmentJob) -> Path:
-    write_scan(folder / "one.dcm", simulate_volume(seed=1, shape=(160, 320, 2), spacing=(0.0117, 0.0039, 0.12)).scan)
-    run_cohort(find_scans(folder / "one.dcm"), folder / "first", job)
-    rows, content = ["image,patient,visit"], (folder / "one.dcm").read_bytes()
+    write_scan(folder / "one.nii.gz", simulate_volume(seed=1, shape=(160, 320, 2), spacing=(0.0117, 0.0039, 0.12)).scan)
+    run_cohort(find_scans(folder / "one.nii.gz"), folder / "first", job)
+    rows, content = ["image,patient,visit"], (folder / "one.nii.gz").read_bytes()
     (folder / "scans").mkdir()
     for number in range(scans):
-        (folder / f"scans/{number}.dcm").write_bytes(
-            f"{number:128}".encode() + content[128:]
-        )  # DICOM's preamble is free
-        rows.append(f"scans/{number}.dcm,P{number // 10},V{number % 10}")
+        stamped = content[:4] + number.to_bytes(4) + content[8:]  # gzip's time stamp
+        (folder / f"scans/{number}.nii.gz").write_bytes(stamped)
+        rows.append(f"scans/{number}.nii.gz,P{number // 10},V{number % 10}")
     (folder / "study.csv").write_text("\n".join(rows))
     written = read_record(folder / "first/one") or {}
     for source in find_scans(folder / "study.csv"):

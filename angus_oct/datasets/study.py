@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from angus_oct.datasets.study_cells import Dates, is_empty, parse_eye, parse_millimetres
+from angus_oct.datasets.study_cells import Dates, is_empty, parse_eye, parse_millimetres, tidy
 from angus_oct.errors import InputError
 from angus_oct.io.folders import absolute, no_scan, scans_in_files, scans_in_folder
 from angus_oct.io.formats import READERS
@@ -28,7 +28,7 @@ Value = TypeVar("Value")
 def read_study(path: Path) -> list[ScanSource]:
     """The listed scans with their entries. Faults in the list are named together; a missing scan fails when read.
 
-    A table with masks is a labelled dataset, whose scans keep their files' names.
+    Scans are named by their files only in a list that names none, and in a labelled dataset: a table with masks.
     """
     table = read_table(path, needs="image", known=COLUMNS)
     keys = _keys(table, path)
@@ -46,14 +46,20 @@ def read_study(path: Path) -> list[ScanSource]:
     sources: list[ScanSource] = []
     problems = []
     for line, row in rows.items():
+        row |= {key: tidy(row[key]) for key in COLUMNS[1:] if key in row}
         for key in {"patient", "visit"} & row.keys():
             row[key] = spellings.setdefault((key, fold(row[key])), row[key])
         try:
             columns = tuple((heading, row[key]) for key, heading in further.items())
             entry = replace(_entry(row, dates, labelled=labelled), columns=columns, line=line)
-            sources += _scans(row["image"], entry, folder=path.parent, labelled=labelled)
+            found = _scans(row["image"], entry, folder=path.parent)
         except ValueError as error:
             problems.append(f"line {line}: {error}")
+            continue
+        if entry.name or (not labelled and {"patient", "name"} & row.keys()):
+            sources += [replace(source, name=entry.name or f"line_{line}") for source in found]
+        else:
+            sources += found if labelled else [named_below(source, absolute(path.parent)) for source in found]
     problems += _repeats(sources, named={line for line, row in rows.items() if _cell(row, "name", str)})
     if problems:
         hidden = len(problems) - MOST_PROBLEMS_SHOWN
@@ -91,7 +97,7 @@ def _entry(row: dict[str, str], dates: Dates, *, labelled: bool) -> StudyEntry:
     )
 
 
-def _scans(image: str, entry: StudyEntry, *, folder: Path, labelled: bool) -> list[ScanSource]:
+def _scans(image: str, entry: StudyEntry, *, folder: Path) -> list[ScanSource]:
     """Every scan in a row's file or folder, but for those of the other eye."""
     if not image:
         raise ValueError("no image is given")
@@ -99,9 +105,7 @@ def _scans(image: str, entry: StudyEntry, *, folder: Path, labelled: bool) -> li
     sources = (scans_in_folder(path) if path.is_dir() else scans_in_files([path])) or [no_scan(path)]
     if len(sources) > 1 and entry.laterality:
         sources = [source for source in sources if _eye_of(source) in (None, entry.laterality)] or sources
-    if entry.name:
-        return [replace(source, name=entry.name, entry=entry) for source in sources]
-    return [replace(source if labelled else named_below(source, absolute(folder)), entry=entry) for source in sources]
+    return [replace(source, entry=entry) for source in sources]
 
 
 def _eye_of(source: ScanSource) -> str | None:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
@@ -16,6 +17,11 @@ _TIME = re.compile(r"(t|,?\s+)\d{1,2}:\d\d.*$")
 _WEEKDAY_OR_ORDINAL = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\bof\b")
 _MONTH_NAME = re.compile(r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*")
 _ORDERS = ("dmy", "mdy", "ymd")
+
+
+def tidy(text: str) -> str:
+    """Without the differences that nobody sees, such as a no-break space, which would make two patients of one."""
+    return " ".join(unicodedata.normalize("NFKC", text).replace("\0", "").split())
 
 
 def is_empty(text: str) -> bool:

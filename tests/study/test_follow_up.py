@@ -33,7 +33,7 @@ def test_every_eye_of_a_list_is_followed_in_one_table(scans, out):
     assert float(second["irf_volume_nl_change"]) == pytest.approx(after - before, rel=0.02) and after < before
     assert (second["corrected"], second["arm"], second["laterality"]) == ("True", "sham", "R")
     assert (fourth["thickness_C0_um_change"], fourth["thickness_C0_um_beyond_noise"]) == ("0.0", "False")
-    assert (unknown["name"], unknown["status"]) == ("5", "failed") and "patient is unknown" in unknown["error"]
+    assert (unknown["name"], unknown["status"]) == ("line_7", "failed") and "patient is unknown" in unknown["error"]
 
 
 def test_without_a_list_the_files_tell_the_patients_and_a_refused_eye_stops_no_other(scans, out):

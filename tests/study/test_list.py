@@ -83,8 +83,8 @@ def test_a_list_from_a_german_spreadsheet_names_and_describes_its_scans(scans):
 
 
 def test_rows_that_share_a_name_are_counted_and_never_named_by_their_paths(scans):
-    sources = listed(scans, "image,patient,name\nSmith/b.png,P1,\nSmith/a.png,P1,\nSmith/c.png,P1,../mine\n")
-    assert [source.name for source in sources] == ["P1", "P1-2", "_mine"]
+    sources = listed(scans, "image,patient,name\nSmith/b.png,P 1,\nSmith/a.png,P\xa01,\nSmith/c.png,,../a\nx,,\n")
+    assert [source.name for source in sources] == ["P 1", "P 1-2", "_a", "line_5"]
 
 
 def test_a_labelled_dataset_keeps_its_files_names_and_its_masks_to_itself(scans):
