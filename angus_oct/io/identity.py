@@ -35,7 +35,7 @@ def protected_key(key: str | None) -> str | None:
 
     It begins with a mark of the secret, since keys that were made with different secrets say nothing of each other.
     """
-    if key and PLAIN_KEY.fullmatch(key):
+    if key and not PROTECTED_KEY.fullmatch(key):
         return f"key-{keyed_digest('')[:8]}-{keyed_digest(key)[:16]}"
     return key
 

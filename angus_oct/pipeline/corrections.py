@@ -23,7 +23,7 @@ from angus_oct.quantify.record import scan_info
 from angus_oct.results.edits import GRADED, IMAGE, REVIEW, Labels, has_users_labels, read_labels
 from angus_oct.results.folders import result_folder
 from angus_oct.results.record import LABELS, MEASUREMENTS, Record, entry_of, file_digest, read_record, source_of
-from angus_oct.results.viewers import offer_labels, prepare_review
+from angus_oct.results.viewers import prepare_review
 
 ANATOMY = ("layers", "retina")
 READING = ("spacing", "laterality", "directions", "override")
@@ -35,14 +35,16 @@ logger = logging.getLogger(__name__)
 @contextmanager
 def new_result(folder: Path, record: Record, source: ScanSource) -> Iterator[Path]:
     """Like `result_folder`, but labels that the user has corrected or accepted take the place of the model's."""
-    with _replacing(folder, record) as (scratch, kept):
+    labels = None
+    with result_folder(folder, record | _labels_now(folder)) as scratch:
         yield scratch
         if (scratch / LABELS).exists() and has_users_labels(folder):
             scan = _read(source, record, measured=scratch)
             labels = read_labels(folder, like=scan)
             if labels.reviewed:
                 _write(scratch, labels, scan, source, record)
-            kept.append((labels, scan))
+    if labels:
+        _update_viewers(folder, labels, scan)
 
 
 def remeasure(folder: Path, *, source: ScanSource | None = None, accept: bool = False) -> None:
@@ -52,45 +54,45 @@ def remeasure(folder: Path, *, source: ScanSource | None = None, accept: bool = 
         source: its scan, if that is at hand.
         accept: mark the labels as reviewed and right.
     """
-    record = _record_of(folder)
-    source, scan = (source, _read(source, record, measured=folder)) if source else find_scan(folder)
-    like = _blank(folder) if scan is None else scan
-    with _replacing(folder, record) as (scratch, kept):
-        labels = read_labels(folder, like=like)
-        labels = replace(labels, reviewed=labels.reviewed or accept)
-        for name in record["files"].keys() - {GRADED}:
-            if (name == MEASUREMENTS or name.endswith(".nii.gz")) and (folder / name).exists():
+    record = _record_of(folder) | _labels_now(folder)
+    found = (source, _read(source, record, measured=folder)) if source else _find_scan(folder, record)
+    like = found[1] if found else _blank(folder)
+    labels = read_labels(folder, like=like)
+    labels = replace(labels, reviewed=labels.reviewed or accept)
+    written = [name for name in record["files"] if name != GRADED and (folder / name).exists()]
+    are_new = labels.corrected and bool(labels.read)
+    with result_folder(folder, record) as scratch:
+        for name in written:
+            if not are_new or name == MEASUREMENTS or name.endswith(".nii.gz"):
                 shutil.copyfile(folder / name, scratch / name)
-        if source and scan is not None:
-            _write(scratch, labels, scan, source, record)
-            kept.append((labels, scan))
+        if found:
+            _write(scratch, labels, like, found[0], record)
         else:
             _write_figures(scratch, labels, like, record)
-        if lost := sorted(name for name in record["files"].keys() - {GRADED} if not (scratch / name).exists()):
+        if lost := [name for name in written if not (scratch / name).exists()]:
             record["incomplete"] = True
             text = "%s: without its scan, %s cannot be drawn again and would be wrong, so there is none. %s"
             logger.warning(text, folder.name, " or ".join(lost), FIND_THE_SCAN)
+    if found:
+        _update_viewers(folder, labels, like)
 
 
 def open_for_review(folder: Path) -> None:
     """Fill the folder for review of a result that holds no edit which is still to be measured."""
-    _record_of(folder)
-    _, scan = find_scan(folder)
-    if scan is None:
+    if not (found := _find_scan(folder, _record_of(folder))):
         raise InputError(f"the scan of {folder} has moved or changed, or its place is not known here. {FIND_THE_SCAN}")
-    prepare_review(folder, scan=scan, labels=read_labels(folder, like=scan))
+    prepare_review(folder, scan=found[1], labels=read_labels(folder, like=found[1]))
 
 
-def find_scan(folder: Path) -> tuple[ScanSource | None, torch.Tensor | None]:
+def _find_scan(folder: Path, record: Record) -> tuple[ScanSource, torch.Tensor] | None:
     """A result's scan, from where it lay or else from the copy that was made for review."""
-    record = _record_of(folder)
     if source := source_of(folder, record):
         return source, _read(source, record, measured=folder)
     if (path := folder / REVIEW / IMAGE).exists():
         source = ScanSource(name=folder.name, path=path, files=(path,), entry=entry_of(record))
         scan = read_scan(source)
         return source, _as_measured(folder, ScanInfo.of(scan)).attach(scan)
-    return None, None
+    return None
 
 
 def _record_of(folder: Path) -> Record:
@@ -100,19 +102,14 @@ def _record_of(folder: Path) -> Record:
     return record
 
 
-@contextmanager
-def _replacing(folder: Path, record: Record) -> Iterator[tuple[Path, list[tuple[Labels, torch.Tensor]]]]:
-    """A scratch folder, and a list for the labels and the scan that the viewers' files then follow."""
-    kept: list[tuple[Labels, torch.Tensor]] = []
-    # Labels that are saved from now on have another digest, and so are never taken for measured ones.
-    record["replaces"] = file_digest(folder / LABELS) if (folder / LABELS).is_file() else None
-    with result_folder(folder, record) as scratch:
-        yield scratch, kept
-    for labels, scan in kept:
-        if (folder / REVIEW / IMAGE).exists():
-            offer_labels(folder, labels, ScanInfo.of(scan))
-        elif labels.reviewed:
-            prepare_review(folder, scan=scan, labels=labels)
+def _labels_now(folder: Path) -> Record:
+    """For the new record. Labels that are saved from now on have another digest, and are kept as not measured."""
+    return {"replaces": file_digest(folder / LABELS) if (folder / LABELS).is_file() else None}
+
+
+def _update_viewers(folder: Path, labels: Labels, scan: torch.Tensor) -> None:
+    if labels.reviewed or (folder / REVIEW).exists():
+        prepare_review(folder, scan=scan, labels=labels)
 
 
 def _read(source: ScanSource, record: Record, *, measured: Path) -> torch.Tensor:

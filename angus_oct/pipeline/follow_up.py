@@ -1,7 +1,9 @@
 """Change over visits: of one eye, or of every eye of a study."""
 
 import logging
+import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,13 +11,13 @@ from typing import Any
 from tqdm import tqdm
 
 from angus_oct.errors import InputError
-from angus_oct.io.tables import is_our_table, write_csv
+from angus_oct.io.tables import is_our_table, read_table, write_csv
 from angus_oct.pipeline.review import measure_new_edits, require_measured
 from angus_oct.quantify import Comparison
 from angus_oct.report import write_comparison
 from angus_oct.results.causes import without_paths
 from angus_oct.results.eyes import Eye, Row, sort_by_eye, visit_rows
-from angus_oct.results.folders import read_results
+from angus_oct.results.folders import read_results, set_aside
 
 TABLE = "comparison.csv"
 
@@ -53,10 +55,22 @@ def compare_study(output_dir: str | Path, change_dir: str | Path) -> FollowUp:
     if not followed:
         raise InputError(f"no eye in {output_dir} has two visits that can be compared")
     tables = [_compare(eye, output_dir, change_dir) for eye in tqdm(followed, "Eyes", unit="eye", disable=None)]
-    write_csv(change_dir / TABLE, [*(row for rows in tables for row in rows), *(scan.row() for scan in left_out)])
+    table = [*(row for rows in tables for row in rows), *(scan.row() for scan in left_out)]
+    for name in sorted(_compared_before(change_dir) - {row.get("comparison") for row in table}):
+        set_aside(change_dir / name, "this eye is no longer compared")
+    write_csv(change_dir / TABLE, table)
     refused = sum(rows[0]["status"] != "ok" for rows in tables)
     single = len(eyes) - len(followed)
     return FollowUp(compared=len(followed) - refused, single=single, refused=refused, left_out=len(left_out))
+
+
+def _compared_before(change_dir: Path) -> set[str]:
+    """The eyes' folders that the table from an earlier run names."""
+    with suppress(InputError):
+        table = read_table(change_dir / TABLE, needs="comparison")
+        named = {dict(zip(table.headings, cells, strict=True)).get("comparison") for cells in table.rows.values()}
+        return {file.parent.name for file in change_dir.glob("*/comparison.json") if file.parent.name in named}
+    return set()
 
 
 def _compare(eye: Eye, output_dir: Path, change_dir: Path) -> list[Row]:
@@ -64,6 +78,6 @@ def _compare(eye: Eye, output_dir: Path, change_dir: Path) -> list[Row]:
         comparison = Comparison([scan.folder for scan in eye.scans])
         return list(visit_rows(eye, comparison, write_comparison(change_dir / eye.name, comparison)))
     except InputError as error:
-        cause = without_paths(str(error).replace(str(output_dir / "x")[:-1], ""))
+        cause = without_paths(str(error).replace(f"{output_dir}{os.sep}", ""))
         logger.error("%s: %s", eye.name, cause)
         return [scan.row(cause) for scan in eye.scans]

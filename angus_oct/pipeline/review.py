@@ -1,7 +1,7 @@
 """What follows a cohort's run, without a network: reviewing its results, and collecting those that were reviewed."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -64,9 +64,9 @@ def next_to_review(output_dir: Path) -> Path | None:
     failures, scores = measure_new_edits(folders), {}
     for folder in folders:
         if folder.name not in failures and (folder / LABELS).exists():
-            measurements = read_measurements(folder / MEASUREMENTS)
-            if not measurements["reviewed"]:
-                scores[folder] = measurements["review_score"] or 0
+            with suppress(InputError):  # summary.csv names a damaged result
+                if not (measurements := read_measurements(folder / MEASUREMENTS))["reviewed"]:
+                    scores[folder] = measurements["review_score"] or 0
     return max(scores, key=lambda folder: scores[folder], default=None)
 
 

@@ -12,6 +12,7 @@ import torch
 
 from angus_oct.datasets.masks import NOT_GRADED, read_mask
 from angus_oct.errors import InputError
+from angus_oct.io import ScanInfo
 from angus_oct.quantify.frames import frames_of
 from angus_oct.quantify.record import read_measurements
 from angus_oct.quantify.visit import read_frames
@@ -84,6 +85,7 @@ def read_offer(folder: Path) -> dict[str, Any]:
 
 def read_labels(folder: Path, *, like: torch.Tensor) -> Labels:
     """The labels of a result as they stand now, on the grid of its scan. A file saved unchanged corrects nothing."""
+    like = replace(ScanInfo.of(like), spacing_mm=(None, None, None)).attach(like)  # it may have been mended since
     record = read_record(folder) or {}
     stored = record.get("labels") or labelling(read_measurements(folder / MEASUREMENTS))
     read = {path: file_digest(path) for path in edited_files(folder)}

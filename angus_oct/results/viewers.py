@@ -26,19 +26,19 @@ SAVED_IN = "/review"
 
 
 def prepare_review(folder: Path, *, scan: torch.Tensor, labels: Labels) -> None:
-    """Fill the folder for review of a result whose edits have all been measured."""
+    """Fill a result's folder for review, or bring it up to date."""
     review, info = folder / REVIEW, _as_shown(ScanInfo.of(scan))
     partial = review / f".{IMAGE}"
     write_volume(partial, scan, info)
     partial.replace(review / IMAGE)
     fullest = int(np.count_nonzero(labels.frames, axis=(1, 2)).argmax())
     write_whole(review / SCENE, _scene(folder.name, info.affine, shape=scan.shape[1:], bscan=fullest))
-    offer_labels(folder, labels, ScanInfo.of(scan))
+    _offer_labels(folder, labels, info)
 
 
-def offer_labels(folder: Path, labels: Labels, info: ScanInfo) -> None:
-    """Bring the label files for both viewers up to date. One that was saved since it was read stays."""
-    review, info = folder / REVIEW, _as_shown(info)
+def _offer_labels(folder: Path, labels: Labels, info: ScanInfo) -> None:
+    """A label file that was saved since it was read stays."""
+    review = folder / REVIEW
     styles = [*class_styles(labels.classes), UNGRADED_STYLE]
     digests = read_offer(folder).get("digests", {}) | {
         path.name: digest for path, digest in labels.read.items() if path.parent == review

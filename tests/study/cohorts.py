@@ -9,7 +9,7 @@ import numpy as np
 
 from angus_oct import ScanInfo, find_scans, read_scan, run_cohort, write_scan
 from angus_oct.pipeline.jobs import ResultFiles
-from tests.quantify.phantom import CLASSES, Phantom
+from tests.quantify.phantom import CLASSES, FLOOR, Phantom
 
 SHAPE = (48, 128, 9)
 
@@ -33,17 +33,21 @@ class Thresholds(ResultFiles):
     def __call__(self, source, folder):
         scan = read_scan(source)
         bright = scan.numpy() > 50
-        retina = (bright.cumsum(2) > 0) & (np.flip(np.flip(bright, 2).cumsum(2), 2) > 0)
+        retina = (bright.cumsum(2) > 0) & (np.arange(SHAPE[1]) < FLOOR)[:, None]
         volumes = {"retina": retina, "labels": (retina & ~bright) * self.classes[self.finds]}
         outputs = {name: ScanInfo.of(scan).attach(volume.astype(np.uint8)) for name, volume in volumes.items()}
         self.write(folder, source, scan, outputs, classes=self.classes, model=self.model)
         self.done.append(source.name)
 
 
-def save_eye(path, radius=1.0, **info):
+def save_eye(path, radius=1.0, upside_down=False, **info):
     phantom = Phantom(shape=SHAPE, **info)
     phantom.add("irf", at=(1.5, 0), radius=radius)
-    write_scan(path, phantom.info.attach(phantom.image(noise=0)[None]))
+    pixels = phantom.image(noise=3)
+    pixels[:, FLOOR:] += np.linspace(110, 0, SHAPE[1] - FLOOR, dtype=np.uint8)[
+        :, None
+    ]  # a choroid, to tell up from down
+    write_scan(path, phantom.info.attach((pixels[:, ::-1].copy() if upside_down else pixels)[None]))
     return path
 
 

@@ -43,11 +43,13 @@ def test_without_a_list_the_files_tell_the_patients_and_a_refused_eye_stops_no_o
             facts = {"patient_key": patient, "acquired": f"2026-0{month}-01T09:00:00", "region": region}
             save_eye(scans / f"{patient}-{month}.dcm", int(month) * 0.6, size_mm=(6.4, 3.2), **facts)
     segment(scans, out)
+    assert compare(out)[0] == 0
     path = out / "1-1/measurements.json"
     path.write_text(path.read_text().replace('"first"', '"other"'))
     status, rows = compare(out)
     by_name = {row["name"]: row for row in rows}
     assert status == 1 and by_name["1-2"]["error"].startswith("1-1 and 1-2 come from different models")
+    assert [path.name[-8:] for path in out.glob("change/_outdated/*")] == ["_OD_disc"]
     assert by_name["2-2"]["irf_volume_nl_beyond_noise"] == "True" and by_name["2-1"]["irf_volume_nl_beyond_noise"] == ""
     assert main(["compare", str(out / "1-2"), str(out / "2-2"), "-o", str(out / "mixed")]) == 1
 

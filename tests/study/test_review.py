@@ -7,8 +7,9 @@ import numpy as np
 import pydicom
 import pytest
 import SimpleITK
+from PIL import Image
 
-from angus_oct import InputError, read_mask, read_scan, reviewed_results
+from angus_oct import InputError, ScanInfo, read_mask, read_scan, reviewed_results
 from angus_oct.cli import main
 from angus_oct.datasets.masks import NOT_GRADED
 from angus_oct.quantify.classes import class_styles
@@ -65,6 +66,16 @@ def test_the_viewers_get_the_scan_with_its_labels_names_and_colours(scans, out, 
     rgb = " ".join(map(str, bytes.fromhex(class_styles(CLASSES)[0].colour[1:])))
     assert [value for key, value in entries if key == "Label"] == [*CLASSES, "not graded"] and ("Color", rgb) in entries
     assert [segments.GetMetaData(f"Segment{index}_Name") for index in range(5)] == [*CLASSES, "not graded"]
+
+
+def test_a_scan_that_was_turned_for_the_network_is_corrected_as_its_file_has_it(scans, out):
+    segment(save_eye(scans / "a.tif", upside_down=True), out)
+    assert ScanInfo.of(read_scan(scans / "a.tif")).view.upside_down and angus("review", out / "a") == 0
+    expected = erase_half(pixels(out / "a/labels.nii.gz"))
+    edit_in_slicer(out / "a/review/labels.seg.nrrd", erase_half)
+    (scans / "a.tif").unlink()
+    angus("review", out / "a")
+    assert expected.any() and np.array_equal(pixels(out / "a/labels.nii.gz"), expected)
 
 
 @pytest.mark.parametrize("file", ["labels.nii.gz", "review/labels.nii.gz", "review/labels.seg.nrrd"])
@@ -130,6 +141,19 @@ def test_a_correction_that_cannot_be_measured_fails_its_scan_and_stays(scans, ou
     assert cause in segment(scans, out, model="second").failures["a.vol"]
     assert cause in summary(out)["a.vol"]["error"] and str(out) not in summary(out)["a.vol"]["error"]
     assert [(result / file).read_bytes() for file in edits] == before
+
+
+def test_a_correction_is_measured_anew_when_the_list_mends_its_spacing(scans, out):
+    for picture in save_eye(scans / "eye").iterdir():
+        Image.open(picture).save(picture)  # without the spacing that we note in it
+    volumes = []
+    for between in (0.4, 0.8):
+        (scans / "study.csv").write_text(f"image,lateral_mm,axial_mm,bscan_mm\neye,0.1333,0.008,{between}\n")
+        assert not segment(scans / "study.csv", out).failures
+        edit(out / "eye/labels.nii.gz", erase_half)
+        angus("review", out / "eye")
+        volumes.append(measured(out / "eye")["classes"]["irf"]["volume_nl"])
+    assert volumes[1] == pytest.approx(2 * volumes[0]) and measured(out / "eye")["corrected"]
 
 
 def test_the_dicom_objects_follow_a_correction(scans, out):
