@@ -10,7 +10,7 @@ from angus_oct.datasets.study_cells import Dates, is_empty, parse_eye, parse_mil
 from angus_oct.errors import InputError
 from angus_oct.io.folders import absolute, no_scan, scans_in_files, scans_in_folder
 from angus_oct.io.formats import READERS
-from angus_oct.io.naming import named_below, safe_name
+from angus_oct.io.naming import EYES, named_below, safe_name
 from angus_oct.io.paths import fold, locate, suffix_of
 from angus_oct.io.reading import read_header
 from angus_oct.io.source import ScanSource, StudyEntry
@@ -19,7 +19,6 @@ from angus_oct.io.tables import Table, column_key, read_table
 SPACING = ("lateral_mm", "axial_mm", "bscan_mm")
 COLUMNS = ("image", "patient", "eye", "visit", "date", "name", *SPACING)
 SYNONYMS = {"laterality": "eye", "patient_id": "patient", "b_scan_mm": "bscan_mm"}
-EYES = {"R": "OD", "L": "OS"}
 MOST_PROBLEMS_SHOWN = 10
 
 Value = TypeVar("Value")

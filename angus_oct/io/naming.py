@@ -10,6 +10,7 @@ from angus_oct.io.formats import READERS
 from angus_oct.io.paths import fold, suffix_of
 from angus_oct.io.source import ScanSource
 
+EYES = {"R": "OD", "L": "OS"}
 MAX_BYTES = 180  # disks allow 255, which leaves room for a counter and for temporary names
 UNSAFE = re.compile(r'[<>:"/\\|?*\x00-\x1f\x7f\ud800-\udfff]')
 RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|summary\.csv|index\.html|methods\.txt|_outdated", re.I)

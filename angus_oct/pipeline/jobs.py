@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import torch
+from monai.data import MetaTensor
 
 from angus_oct import __version__
 from angus_oct.inference.model import Model
@@ -105,7 +106,7 @@ class ResultJob(ResultFiles):
         outputs = self.model.named_outputs(scan)
         self.write(folder, source, scan, outputs, classes=self.model.classes, model=self.model.model_hash)
 
-    def read(self, source: ScanSource) -> torch.Tensor:
+    def read(self, source: ScanSource) -> MetaTensor:
         return self.loading({"image": source})["image"]
 
 

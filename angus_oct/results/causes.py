@@ -17,7 +17,7 @@ def without_paths(cause: str, source: ScanSource | None = None, folder: Path | N
     Args:
         folder: the scan's result folder.
     """
-    stand_ins = {}
+    stand_ins: dict[str, str] = {}
     if folder:
         for place in (folder, folder.absolute()):
             stand_ins |= {f"{place}{os.sep}": "", str(place): "its result folder"}

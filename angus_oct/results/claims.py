@@ -61,7 +61,7 @@ class Claim:
 
     @property
     def listed_name(self) -> str | None:
-        return self.source.entry and self.source.entry.name
+        return self.source.entry.name if self.source.entry else None
 
 
 def claim_folders(sources: Sequence[ScanSource], output_dir: Path, recipe: dict[str, Any]) -> list[Claim]:

@@ -107,10 +107,12 @@ def read_labels(folder: Path, *, like: torch.Tensor) -> Labels:
     if (folder / GRADED).exists():
         graded = read_mask(folder / GRADED, like=like, classes=stored["classes"])
         labels = replace(labels, ungraded=frames_of(graded) == NOT_GRADED)
-    path, drawn, before = next(iter(changes.values()), (None, None, stored))
-    if path != folder / LABELS and (folder / LABELS).exists():
+    in_place = any(path == folder / LABELS for path, _, _ in changes.values())
+    if not in_place and (folder / LABELS).exists():
         labels = replace(labels, frames=frames_of(read_mask(folder / LABELS, like=like, classes=stored["classes"])))
-    return labels if drawn is None else _with_edit(labels, drawn, before, in_place=path == folder / LABELS)
+    for _, drawn, before in changes.values():
+        labels = _with_edit(labels, drawn, before, in_place=in_place)
+    return labels
 
 
 def warn_of_other_masks(folder: Path) -> None:

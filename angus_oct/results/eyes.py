@@ -8,7 +8,7 @@ from typing import Any
 
 from angus_oct.errors import InputError
 from angus_oct.io.identity import protected_key
-from angus_oct.io.naming import safe_name
+from angus_oct.io.naming import EYES, safe_name
 from angus_oct.io.paths import fold
 from angus_oct.io.source import StudyEntry
 from angus_oct.io.tables import as_typed
@@ -19,7 +19,6 @@ from angus_oct.quantify.record import field_of, read_measurements
 from angus_oct.results.folders import read_results
 from angus_oct.results.record import MEASUREMENTS, entry_of
 
-EYES = {"R": "OD", "L": "OS"}
 CENTRAL_THICKNESS = "thickness_C0_um"
 
 Row = dict[str, Any]
@@ -77,10 +76,10 @@ def visit_rows(eye: Eye, comparison: Comparison, figures: Mapping[str, Any]) -> 
         scan, columns = scans[visit.folder], figure_columns(measured)
         days = (date.fromisoformat(scan.date) - date.fromisoformat(start)).days if scan.date and start else None
         changes = {key: _difference(first.get(key), value) for key, value in columns.items()}
-        limits = {CENTRAL_THICKNESS: noise.thickness_noise_um()}
+        limits: dict[str, float | None] = {CENTRAL_THICKNESS: noise.thickness_noise_um()}
         for name in comparison.classes:
-            mean = (first[key := f"{name}_volume_nl"] + columns[key]) / 2  # type: ignore[operator]
-            limits[key] = noise.volume_noise_nl(name, mean, step_mm=step_mm)
+            mean = sum(one["classes"][name]["volume_nl"] for one in (figures["visits"][0], measured)) / 2
+            limits[f"{name}_volume_nl"] = noise.volume_noise_nl(name, mean, step_mm=step_mm)
         row = scan.row() | {"visit_number": number, "days": days, "comparison": eye.name}
         row |= {key: measured[key] for key in ("corrected", "reviewed")}
         for key, limit in limits.items():

@@ -43,7 +43,7 @@ def file_digest(path: Path) -> str:
 
 def voxel_digest(frames: np.ndarray) -> str:
     """Of labels as (B-scan, axial, lateral). It stays the same when another program only saves them again."""
-    return hashlib.sha256(np.ascontiguousarray(frames, np.uint8)).hexdigest()
+    return hashlib.sha256(np.ascontiguousarray(frames, np.uint8).data).hexdigest()
 
 
 def origin(source: ScanSource) -> str:
@@ -116,7 +116,7 @@ def read_record(folder: Path) -> Record | None:
 
 def identifier(record: Record) -> str:
     """Stays with a result when it is renamed, or made again from a new export of its scan."""
-    return record.get("identifier", record["input"])
+    return record.get("identifier") or record["input"]
 
 
 def is_current(folder: Path, record: Record) -> bool:
