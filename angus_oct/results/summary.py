@@ -82,12 +82,13 @@ class Summary:
             if row["status"] == "failed" and name not in rows and key not in superseded and name not in self._results:
                 rows[name], keys[name] = self._ours(row) | {"error": without_paths(row.get("error", ""))}, key
         order = dict.fromkeys([*names, *(row["name"] for row in earlier), *sorted(rows)])
-        table = _in_order([rows[name] for name in order if name in rows])
+        listed = {name: _entry(results.get(name), failures.get(name)).columns for name in {*results, *failures}}
+        table = _with_listed([rows[name] for name in order if name in rows], listed)
 
         identifiers = {name: identifier(record) for name, record in results.items() if record}
         ours = columns_of(table)
         if not self._add_users_cells(table, earlier, identifiers):
-            set_aside(self.path, "some of the cells that were added to it belong to no row of the new one")
+            set_aside(self.path, "some of the cells that were typed into it have no place in the new one")
         write_whole(self.path, format_csv([{key: _cell(value) for key, value in row.items()} for row in table]))
         self.ledger |= {"columns": ours, "results": identifiers, "failures": keys}
         self._write_ledger()
@@ -125,6 +126,8 @@ class Summary:
             name = old["name"]
             if (key := self._results.get(name)) and identifiers.get(name) != key:
                 name = by_identifier.get(key)
+            if name in rows and any(old.get(key) and not rows[name][key] for key in ("patient", "visit")):
+                whole = False  # typed into our empty column
             for column in filter(old.get, theirs):
                 if name in rows and column not in taken and rows[name][column] is None:
                     rows[name][column] = old[column]
@@ -181,20 +184,25 @@ def _row(name: str, output_dir: Path, results: Mapping[str, Record | None], fail
             figures = scan_columns(measurements) | {"patient_key": protected_key(measurements["patient_key"])}
         except (ValueError, LookupError, TypeError, AttributeError):  # anything may stand in an edited file
             failure = Failure(cause=f"its {MEASUREMENTS} is damaged; segment its scan again")
-    entry = (failure and failure.entry) or entry_of(record or {}) or StudyEntry()
+    entry = _entry(record, failure)
     row = {"name": name, "status": "failed" if failure else "ok", "error": failure and failure.cause}
     row |= {key: figures.get(key) or getattr(entry, key) for key in ("patient", "visit", "laterality")}
     row["date"] = (figures.get("acquired") or "")[:10] or entry.date
-    return figures | row | {"listed": entry.columns}
+    return figures | row
 
 
-def _in_order(rows: list[Row]) -> list[Row]:
+def _entry(record: Record | None, failure: Failure | None) -> StudyEntry:
+    return (failure and failure.entry) or entry_of(record or {}) or StudyEntry()
+
+
+def _with_listed(rows: list[Row], listed: Mapping[str, Iterable[tuple[str, str]]]) -> list[Row]:
     """Whose scan it is, then the list's further columns, then the figures. Every row gets every column."""
-    listed = [row.pop("listed", ()) for row in rows]
-    ours = dict.fromkeys([*FIRST_COLUMNS, *columns_of(row for row, cells in zip(rows, listed, strict=True) if cells)])
-    further = [{f"list_{key}" if key in ours else key: text for key, text in cells} for cells in listed]
-    empty = dict.fromkeys([*FIRST_COLUMNS, *columns_of(further), *columns_of(rows)])
-    return [empty | row | cells for row, cells in zip(rows, further, strict=True)]
+    ours = {*columns_of(row for row in rows if row["name"] in listed)}
+    cells = [listed.get(row["name"], ()) for row in rows]
+    further = [{f"list_{key}" if key in ours else key: text for key, text in own} for own in cells]
+    # Reviewed results may have fewer classes than the rest.
+    empty = dict.fromkeys([*FIRST_COLUMNS, *columns_of(further), *columns_of(sorted(rows, key=len, reverse=True))])
+    return [empty | row | own for row, own in zip(rows, further, strict=True)]
 
 
 def _distinct(headings: list[str], filled: list[bool]) -> list[str]:

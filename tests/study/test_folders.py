@@ -95,6 +95,13 @@ def test_a_rerun_keeps_the_users_columns_and_the_failures_of_earlier_batches(sca
     assert not (out / "_outdated").exists()
 
 
+def test_patients_that_were_typed_into_the_table_are_not_lost(scans, out):
+    segment(save_eye(scans / "a.nii"), out)
+    (out / "summary.csv").write_text((out / "summary.csv").read_text().replace("a,ok,,,", "a,ok,,P7,"))
+    segment(scans, out)
+    assert summary(out / "_outdated")["a"]["patient"] == "P7"
+
+
 def test_a_table_that_cannot_be_kept_is_refused_before_any_work(scans, out):
     out.mkdir()
     (out / "summary.csv").write_bytes("name;status;Prüfer\n".encode("cp1252"))
