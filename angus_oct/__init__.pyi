@@ -21,7 +21,9 @@ from .datasets.loaders import LoadLabeld, LoadScand
 from .datasets.masks import read_mask
 from .datasets.splits import split_dataset
 from .errors import InputError
-from .experiments import Study, paper_weights, run_experiments
+from .experiments import Study as Study
+from .experiments import paper_weights
+from .experiments import run_experiments as run_experiments
 from .inference.inferers import BScanInferer, TrainingInferer
 from .inference.outputs import RestoreOutputsd
 from .inference.predictions import predict_labels, predict_layers, predict_retina

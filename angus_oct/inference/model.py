@@ -13,7 +13,7 @@ from angus_oct.inference.inferers import BScanInferer
 from angus_oct.io import ScanSource
 from angus_oct.runtime.errors import plain_errors
 
-Scan = MetaTensor | ScanSource | str | Path
+Scan = torch.Tensor | ScanSource | str | Path
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -41,7 +41,7 @@ def study(tmp_path_factory):
     """Both eyes, among the other objects that a visit leaves in an archive."""
     folder = tmp_path_factory.mktemp("study")
     write_eye(folder / "right.dcm", laterality="R", seed=1)
-    write_eye(folder / "series" / "left", laterality="L", seed=2)
+    write_eye(folder / "left", laterality="L", seed=2)
     for name, kind, modality in [
         ("localizer.dcm", uid.OphthalmicPhotography8BitImageStorage, "OP"),
         ("enface.dcm", uid.OphthalmicOpticalCoherenceTomographyEnFaceImageStorage, "OPT"),
@@ -57,7 +57,7 @@ def study(tmp_path_factory):
 @pytest.fixture(scope="session")
 def command_line_results(study, tmp_path_factory):
     folder = tmp_path_factory.mktemp("command-line")
-    scans = [str(study / "right.dcm"), str(study / "series" / "left")]
+    scans = [str(study / "right.dcm"), str(study / "left")]
     assert main(["segment", *scans, "-o", str(folder), "--dicom", "--device", "cpu"]) == 0
     return folder
 

@@ -38,7 +38,7 @@ def test_each_eye_gets_the_command_lines_results(study, command_line_results, tm
 def test_the_packaged_model_is_used(given_by, study, tmp_path, monkeypatch):
     config = shutil.copytree(find_bundle("angus"), tmp_path / "models" / "angus") / "configs" / "inference.json"
     config.write_text(config.read_text().replace('"irf"', '"cysts"'))
-    monkeypatch.setenv("HOLOSCAN_INPUT_PATH", str(study / "series"))
+    monkeypatch.setenv("HOLOSCAN_INPUT_PATH", str(study / "left"))
     monkeypatch.setenv("HOLOSCAN_OUTPUT_PATH", str(tmp_path / "out"))
     monkeypatch.setenv("HOLOSCAN_MODEL_PATH", str(tmp_path / ("models" if given_by == "environment" else "other")))
     assert run_app(*(["-m", tmp_path / "models"] if given_by == "option" else [])) == 0
@@ -70,7 +70,8 @@ def test_a_study_without_oct_is_an_error(file, study, tmp_path, caplog):
 
 def test_a_folder_of_other_results_is_refused(study, tmp_path, caplog):
     (tmp_path / "older").mkdir()
-    (tmp_path / "older" / "result.json").write_text('{"recipe": {"kind": "anomaly"}}')
+    record = {"format_version": 1, "origin": "0", "input": "0", "recipe": {"kind": "anomaly"}, "files": {}}
+    (tmp_path / "older" / "result.json").write_text(json.dumps(record))
     assert run_app("-i", study, "-o", tmp_path) == 1
     assert "choose another output folder" in caplog.text
 
@@ -78,10 +79,10 @@ def test_a_folder_of_other_results_is_refused(study, tmp_path, caplog):
 def test_the_config_file_holds_the_settings(study, tmp_path, caplog):
     template, config = (Path(app.__file__).parent / "app.yaml").read_text(), tmp_path / "app.yaml"
     config.write_text(template.replace("grid_centre: fovea", "grid_centre: scan\n  spacing: [0.0234, 0.0039, 0.1]"))
-    assert run_app("-i", study / "series", "-o", tmp_path / "out", "--config", config) == 0
+    assert run_app("-i", study / "left", "-o", tmp_path / "out", "--config", config) == 0
     recipe = json.loads((tmp_path / "out" / "left" / "result.json").read_bytes())["recipe"]
     assert (recipe["grid_centre"], recipe["spacing"]) == ("scan", [0.0234, 0.0039, 0.1])
 
     config.write_text(template.replace("grid_centre", "grid_center"))
-    assert run_app("-i", study / "series", "-o", tmp_path / "out", "--config", config) == 1
+    assert run_app("-i", study / "left", "-o", tmp_path / "out", "--config", config) == 1
     assert "not 'grid_center'" in caplog.text
