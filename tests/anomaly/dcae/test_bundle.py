@@ -31,7 +31,8 @@ def share(mask, within):
 
 def test_the_shipped_model_marks_fluid_and_spares_a_healthy_eye(shipped, oedema):
     marked, score = shipped(oedema.scan).as_tensor()
-    assert share(marked, oedema.lesions.as_tensor()[0] == 1) > 0.5
+    fluid = oedema.lesions.as_tensor()[0] == 1
+    assert share(marked, fluid) > max(0.15, 5 * share(marked, ~fluid))
     assert torch.equal(marked > 0, score > 0.5)
     assert shipped(simulate_volume(seed=3, disease="healthy", shape=(512, 496, 3)).scan)[0].mean() < 0.02
 
