@@ -100,3 +100,10 @@ def test_the_hash_follows_the_runs_retina_and_no_folder(tmp_path):
     assert Predictor(copy_of("angus", tmp_path / "angus", dataset_dir="scans", dicom=True)).model_hash == shipped
     copy_of("retina", tmp_path / "retina", multiple=128)
     assert Predictor(tmp_path).model_hash == Predictor(tmp_path / "angus").model_hash != shipped
+
+
+def test_a_retina_model_with_layers_gives_them_and_the_retina(scan, tmp_path):
+    job = angus_oct.SegmentJob(retina_bundle=angus_oct.shipped_bundle("weakand"))
+    assert not angus_oct.run_cohort(angus_oct.find_scans(scan), tmp_path, job)
+    layers, retina = (pixels(tmp_path / "eye" / f"{name}.nii.gz") for name in ("layers", "retina"))
+    assert layers.max() == 10 and (retina == (layers > 0)).all()

@@ -10,7 +10,7 @@ from angus_oct.cli import main
 from angus_oct.datasets.masks import read_mask
 from angus_oct.io import read_scan
 from angus_oct.pipeline.bundles import open_workflow
-from angus_oct.simulate import simulate_volume
+from angus_oct.simulate import simulate_volume, write_simulated_dataset
 
 QUICK = {"steps": 60, "samples": 2000, "fit_features#steps": 300}
 
@@ -84,12 +84,14 @@ def test_the_anomaly_command_writes_the_predictors_map(shipped, diseased, tmp_pa
     assert torch.equal(written.as_tensor(), shipped(path).as_tensor()[:1].byte())
 
 
-def test_the_probe_tells_fluid_from_the_other_retina_in_unseen_patients(diseased, tmp_path):
-    settings = {"dataset_dir": diseased, "classes": ["irf"], "samples": 600, "output_dir": tmp_path}
+def test_the_probe_tells_fluid_from_the_other_retina_in_unseen_patients(tmp_path):
+    grid = {"shape": (448, 384, 1), "spacing": (0.0117, 0.0039, 0.12)}
+    dataset = write_simulated_dataset(tmp_path, patients=4, disease="csc", classes=["srf"], seed=4, **grid)
+    settings = {"dataset_dir": dataset, "classes": ["srf"], "samples": 600, "output_dir": tmp_path}
     with open_workflow(find_bundle("dcae"), ["inference", "probe"], settings) as workflow:
         workflow.run()
     result = json.loads((tmp_path / "probe.json").read_bytes())
-    assert list(result["classes"]) == ["other", "irf"]
+    assert list(result["classes"]) == ["other", "srf"]
     assert result["accuracy"] > 0.7
 
 
