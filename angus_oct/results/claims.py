@@ -143,15 +143,26 @@ def _take_over(claim: Claim, folder: Path, record: Record) -> None:
         set_aside(folder, "its scan has changed, and may now be another patient's")
 
 
+def _was_renamed(claim: Claim, name: str, record: Record) -> bool:
+    """Whether the user now calls a result's scan otherwise: in the list, or by moving it to another patient's folder.
+
+    A name that only has more or fewer of the folders above is not another.
+    """
+    listed = entry_of(record)
+    if claim.listed_name or (listed and listed.name):
+        return claim.listed_name not in (None, listed and listed.name)
+    shorter, longer = sorted((f"_{name}", f"_{claim.source.name}"), key=len)
+    return bool((path := location(record)) and not path.exists() and not longer.endswith(shorter))
+
+
 def _assign_names(claims: list[Claim], output_dir: Path, records: dict[str, Record], *, held: set[str]) -> None:
-    """Only a study list renames a result, and only if the new name is free."""
     others = {fold(name) for name in held}
     names: dict[int, str] = {}
     for index, claim in enumerate(claims):
         if claim.earlier:
-            listed, wanted = entry_of(records[claim.earlier]), claim.source.name
+            wanted = claim.source.name
             is_free = fold(wanted) not in others and (wanted in records or not (output_dir / wanted).exists())
-            if not is_free or claim.listed_name in (None, listed and listed.name):
+            if not is_free or not _was_renamed(claim, claim.earlier, records[claim.earlier]):
                 names[index] = claim.earlier
     kept = {fold(name) for name in names.values()}
     taken = kept | others | {fold(claim.source.name) for index, claim in enumerate(claims) if index not in names}
@@ -174,6 +185,6 @@ def _rename(claims: list[Claim], output_dir: Path) -> None:
         if old and (record := read_record(output_dir / old)):
             moving = (output_dir / old).rename(in_transit(output_dir / name))
             write_record(moving, record | {"name": name, "incomplete": True})  # its files still show the old name
-            logger.info("%s is now %s, as the list names it", old, name)
+            logger.info("%s is now %s, like its scan", old, name)
     for name in renamed.values():
         finish_move(output_dir / name)

@@ -31,6 +31,15 @@ def test_a_result_keeps_its_name_when_a_namesake_arrives_and_when_its_scan_moves
     assert names(out) == sorted(summary(out)) == ["P04_scan", "scan"]
 
 
+def test_the_result_of_a_misfiled_scan_follows_it_to_the_right_patient(scans, out):
+    save_eye(scans / "P01/OD.nii")
+    segment(scans, out)
+    edit(out / "P01_OD/labels.nii.gz", erase_half)
+    (scans / "P01").rename(scans / "P10")
+    segment(scans, out)
+    assert names(out) == ["P10_OD"] and measured(out / "P10_OD")["corrected"]
+
+
 def test_another_patients_file_at_the_same_path_leaves_the_first_result_alone(scans, out):
     segment(save_eye(scans / "IM0001.dcm", patient_key="1", **VISIT), out)
     (out / "IM0001/notes.txt").write_text("the first patient's")
