@@ -27,7 +27,7 @@ from .experiments import run_experiments as run_experiments
 from .inference.inferers import BScanInferer, TrainingInferer
 from .inference.outputs import RestoreOutputsd
 from .inference.predictions import predict_labels, predict_layers, predict_retina
-from .inference.weights import load_weights, model_hash, network_config, shipped_bundle, warm_start
+from .inference.weights import load_weights, model_hash, network_config, shipped_bundle
 from .io import ScanInfo, ScanSource, read_dicom_frames, read_scan, write_scan, write_volume
 from .io.tables import write_csv
 from .metrics import AnomalyMetrics, LayerMetrics, LesionMetrics, PooledDice, held_out_scans
@@ -67,5 +67,6 @@ from .training.items import healthy_items, label_values, require_scans, training
 from .training.losses import SegmentationLoss, class_weights
 from .training.schedule import Schedule
 from .training.simulated import SimulatedPairs
+from .training.start import warm_start
 
 __version__: str

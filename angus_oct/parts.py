@@ -6,15 +6,26 @@ from typing import Any
 MODULES = {
     "AddOutputsd": "inference.outputs",
     "CohortEvaluator": "pipeline.evaluator",
+    "GradedBScansd": "training.graded",
     "JointLoss": "training.losses",
     "Model": "inference.model",
+    "Rehearsal": "training.rehearsal",
     "ResultJob": "pipeline.jobs",
+    "Selection": "training.selection",
     "SplitOutputsd": "inference.outputs",
     "bundle_beside": "pipeline.bundles",
+    "default_classes": "pipeline.reviewed_dataset",
+    "find_start": "training.start",
+    "head_rows": "training.start",
     "require_federated_overlay": "metrics.held_out",
+    "reviewed_dataset": "pipeline.reviewed_dataset",
+    "reviewed_in": "pipeline.reviewed_dataset",
     "run_training": "pipeline.bundles",
     "scan_items": "pipeline.evaluator",
+    "usable_split": "training.usable",
     "with_anomaly_maps": "pipeline.maps",
+    "with_fixed_norms": "training.start",
+    "with_joined_head": "networks.joined",
 }
 
 

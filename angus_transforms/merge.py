@@ -10,6 +10,8 @@ from monai.transforms import MapTransform, Transform
 from angus_transforms._arguments import whole
 from angus_transforms._bscans import plain, with_meta
 
+NOT_GRADED = 255
+
 
 def merge_anomaly(labels: torch.Tensor, anomaly: torch.Tensor, num_classes: int) -> torch.Tensor:
     """`MergeAnomaly` for tensors of any one shape. It does not check their values, which would wait for the device."""
@@ -23,6 +25,7 @@ class MergeAnomaly(Transform):
     """Add the anomaly class to lesion labels (Seeböck et al. 2024, equations 1 and 2).
 
     `y' = M + 1` where `y = 0` and the anomaly map is not 0, and `y' = y` elsewhere: no lesion pixel changes.
+    Nor does one with 255, which marks what was not graded.
 
     Args:
         num_classes: M, the number of lesion classes, without the background.
@@ -37,7 +40,7 @@ class MergeAnomaly(Transform):
 
     def __call__(self, data: NdarrayOrTensor, anomaly: NdarrayOrTensor) -> torch.Tensor:  # type: ignore[override]
         labels = plain(data)
-        if (highest := labels.amax().item()) > self.num_classes:
+        if (highest := labels.masked_fill(labels == NOT_GRADED, 0).amax().item()) > self.num_classes:
             raise ValueError(f"the labels hold the value {highest}, but num_classes is {self.num_classes}")
         return with_meta(merge_anomaly(labels, plain(anomaly).to(labels.device), self.num_classes), data)
 

@@ -1,4 +1,4 @@
-"""Train a segmenter on labelled scans, guided by anomaly maps."""
+"""Train a segmenter on labelled scans or reviewed results, guided by anomaly maps."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -9,14 +9,17 @@ BACKBONES = ("unet", "unet6", "deeplabv3", "attention-unet", "transunet")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("dataset", type=Path, metavar="DATASET", help="a CSV, a datalist, a RETOUCH or nnU-Net folder")
+    text = "a CSV, a datalist, a RETOUCH or nnU-Net folder, or an output folder with reviewed results"
+    parser.add_argument("dataset", type=Path, metavar="DATASET", help=text)
     options.add_output(parser, "RUN")
-    parser.add_argument("--classes", nargs="+", required=True, metavar="NAME", help="NAME or NAME=VALUE[+VALUE]")
+    text = "NAME or NAME=VALUE[+VALUE] (default for reviewed results: all of theirs)"
+    parser.add_argument("--classes", nargs="+", metavar="NAME", help=text)
+    parser.add_argument("--start-from", type=Path, metavar="RUN", help="fine-tune this model, not the shipped one")
     parser.add_argument(
         "--healthy", nargs="+", type=Path, default=(), metavar="INPUT", help="train the anomaly model too"
     )
     parser.add_argument("--baseline", action="store_true", help="train without anomaly maps")
-    parser.add_argument("--backbone", choices=BACKBONES, default="unet", help="(default: unet)")
+    parser.add_argument("--backbone", choices=BACKBONES, help="(default: unet, or that of --start-from)")
     parser.add_argument("--fold", metavar="K/N", help="hold out the K-th of N patient folds")
     maps = parser.add_mutually_exclusive_group()
     maps.add_argument("--method", choices=options.METHODS, help="the anomaly model (default: weakand)")
@@ -26,8 +29,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from angus_oct.pipeline import train
+    from angus_oct.runtime.bundle_files import read_training_record
+    from angus_oct.training.verdict import shortcomings
 
-    names = ("classes", "healthy", "baseline", "backbone", "fold", "method", "anomaly_maps", *options.TRAINING)
-    train(args.dataset, args.output, **options.pick(args, *names))
-    print(f"Use the model with: angus segment INPUT -o OUT --model {args.output}")
+    names = ("classes", "start_from", "healthy", "baseline", "backbone", "fold", "method", "anomaly_maps")
+    train(args.dataset, args.output, **options.pick(args, *names, *options.TRAINING))
+    if not shortcomings(read_training_record(args.output / "angus")):
+        print(f"Use the model with: angus segment INPUT -o OUT --model {args.output}")
     return 0

@@ -4,6 +4,7 @@ import re
 
 ANOMALY, BACKGROUND, IGNORE = "anomaly", "background", "ignore"
 NO_LESIONS = (ANOMALY, BACKGROUND, IGNORE)
+DEFAULT_CLASSES = ("irf", "srf", "ped")  # of a dataset that a config is given without any
 
 SPELLINGS = {
     "irf": ("irc", "intraretinal fluid", "intraretinal cysts", "intraretinal cystoid fluid"),

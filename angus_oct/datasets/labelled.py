@@ -22,8 +22,6 @@ from angus_oct.io.reading import read_header, read_scan
 from angus_oct.io.source import ScanSource
 from angus_oct.io.spacing import settle_spacing
 
-MAX_PROBLEMS_SHOWN = 10
-
 
 @dataclass(frozen=True, kw_only=True)
 class LabelledDataset:
@@ -152,6 +150,4 @@ def _check_numbers(label: Path, source: ScanSource) -> None:
 
 def _refuse(path: PathLike, problems: list[str]) -> None:
     if problems:
-        hidden = len(problems) - MAX_PROBLEMS_SHOWN
-        lines = problems[:MAX_PROBLEMS_SHOWN] + ([f"and {hidden} more"] if hidden > 0 else [])
-        raise InputError("\n  ".join([f"The dataset {path} cannot be used:", *lines]))
+        raise InputError("\n  ".join([f"The dataset {path} cannot be used:", *problems]))

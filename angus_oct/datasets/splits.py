@@ -24,7 +24,12 @@ class _Patient:
 
 
 def split_dataset(
-    dataset: LabelledDataset, *, fold: str | None = None, seed: int = 0, patient_share: float = 1.0
+    dataset: LabelledDataset,
+    *,
+    fold: str | None = None,
+    seed: int = 0,
+    patient_share: float = 1.0,
+    fine_tuning: bool = False,
 ) -> dict[str, list[dict[str, Any]]]:
     """The items for "train", "validate" and "test". No patient is in two of them.
 
@@ -33,6 +38,7 @@ def split_dataset(
             alone. Patients that the dataset itself marks as test are then not used.
         seed: chooses the validation patients, unless the dataset names them, and those of `patient_share`.
         patient_share: the share of the training patients to keep. A smaller share is a subset of a larger one.
+        fine_tuning: patients without lesions will do, as a trained model can learn from its false alarms alone.
     """
     if not 0 < patient_share <= 1:
         raise InputError(f"The share of patients is above 0 and at most 1, not {patient_share!r}")
@@ -44,7 +50,11 @@ def split_dataset(
 
     random.Random(seed).shuffle(train)
     if train and not validate:
-        validate = _validation(train)
+        clear = [patient for patient in train if not patient.class_pixels.any()]
+        if fine_tuning and len(train) > 1 and len(train) - len(clear) < 2:
+            validate = clear[: _validation_size(train)]
+        else:
+            validate = _validation(train)
         train = [patient for patient in train if patient not in validate]
     first = [patient for patient in train if patient.class_pixels.any()][:1]  # the smallest share has lesions too
     train = list(dict.fromkeys(first + train))[: max(1, round(patient_share * len(train)))]
@@ -85,6 +95,10 @@ def _fold(patients: list[_Patient], fold: str) -> list[_Patient]:
     return folds[number - 1]
 
 
+def _validation_size(train: list[_Patient]) -> int:
+    return max(1, round(VALIDATION_SHARE * len(train)))
+
+
 def _validation(train: list[_Patient]) -> list[_Patient]:
     """Patients with lesions, covering the classes and then the groups, while training keeps most of each class."""
     candidates = [patient for patient in train if patient.class_pixels.any()]
@@ -102,7 +116,7 @@ def _validation(train: list[_Patient]) -> list[_Patient]:
         return ((after == total) & (total > 0)).any(), (3 * after > total).any(), -new_classes, groups[patient.group]
 
     chosen = []
-    for _ in range(min(max(1, round(VALIDATION_SHARE * len(train))), len(candidates) // 2)):
+    for _ in range(min(_validation_size(train), len(candidates) // 2)):
         patient = min(candidates, key=rank)
         candidates.remove(patient)
         chosen.append(patient)

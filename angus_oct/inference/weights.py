@@ -1,7 +1,6 @@
 """Reads a bundle's weights, for inference or as the start of a training."""
 
 import hashlib
-import logging
 import pickle
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,13 +10,10 @@ import torch
 from torch import nn
 
 from angus_oct.errors import InputError
-from angus_oct.inference.folding import channels_last
 from angus_oct.runtime.bundle_files import read_config
 from angus_oct.runtime.config_ids import LOCAL_IDS, MODEL_IDS, canonical, needed
 
 WEIGHTS = Path("models", "model.pt")
-
-logger = logging.getLogger(__name__)
 
 
 def shipped_bundle(name: str) -> str:
@@ -70,31 +66,3 @@ def model_hash(
 def network_config(bundle_root: str | Path) -> dict:
     """The definition of a bundle's network, for a bundle that is built on it."""
     return read_config(bundle_root, "inference")["network_def"]
-
-
-def warm_start(network: nn.Module, bundle_root: str | None, labels: dict[str, int] | None = None) -> nn.Module:
-    """Start from a bundle's weights if they are this network's, and say which way it went.
-
-    With `labels`, output channels carry over by class name, and those of new classes keep their fresh values.
-    """
-    fresh = network.state_dict()
-    trained = read_weights(bundle_root) if bundle_root else {}
-    if bundle_root and labels and _shapes(trained, but="head.") == _shapes(fresh, but="head."):
-        before = {"background": 0, **read_config(bundle_root, "inference")["labels"]}
-        for key in [key for key in fresh if key.startswith("head.")]:
-            channels = fresh[key].clone()
-            for name, label in {"background": 0, **labels}.items():
-                if name in before:
-                    channels[label] = trained[key][before[name]]
-            trained[key] = channels
-
-    if _shapes(trained) == _shapes(fresh):
-        network.load_state_dict(trained)
-        logger.info("Starting from the weights in %s", bundle_root)
-    else:
-        logger.info("Training from scratch%s", ", as the bundle's weights are another network's" if trained else "")
-    return channels_last(network)
-
-
-def _shapes(weights: dict[str, torch.Tensor], but: str | tuple = ()) -> dict[str, torch.Size]:
-    return {key: tensor.shape for key, tensor in weights.items() if not key.startswith(but)}

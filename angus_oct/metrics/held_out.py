@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from angus_oct.datasets.class_names import DEFAULT_CLASSES
 from angus_oct.datasets.labelled import LabelledDataset, read_dataset
 from angus_oct.datasets.splits import split_dataset
 from angus_oct.errors import InputError
@@ -47,7 +48,7 @@ def held_out_scans(
     if fold and all_patients:
         raise InputError("score either one fold or all patients")
     record = record or read_training_record(bundle_root)
-    dataset = read_dataset(dataset_dir or "", classes or read_config(bundle_root, "train").get("classes"))
+    dataset = read_dataset(dataset_dir or "", classes or _trained_classes(bundle_root))
     inputs = [(item["patient"], fingerprint(item["image"])) for item in dataset.items] if record else []
     learnt, roles = seen_scans(record, ["train"]), {}
     for role in ("train", "validate", "test"):
@@ -86,6 +87,12 @@ def require_federated_overlay(config: Mapping[str, Any]) -> None:
     """Under `MonaiAlgo`'s default configs, a site's model would be scored on its own training patients."""
     if "train" in config and config.get("run_name"):  # a client always names its run
         raise InputError("a federated client needs configs/federated.json after train.json and evaluate.json")
+
+
+def _trained_classes(bundle_root: str) -> str | Sequence[str] | None:
+    """A shipped config has an expression there, as it does not know its dataset yet."""
+    classes = read_config(bundle_root, "train").get("classes")
+    return DEFAULT_CLASSES if str(classes).startswith("$") else classes
 
 
 def _test_patients(dataset: LabelledDataset, *, fold: str | None, own: set[str]) -> set[str]:

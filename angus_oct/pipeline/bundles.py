@@ -14,9 +14,10 @@ from monai.bundle import ConfigWorkflow
 from angus_oct.errors import InputError
 from angus_oct.inference.weights import shipped_bundle
 from angus_oct.pipeline.upgrade import inference_config
-from angus_oct.runtime.bundle_files import read_config
+from angus_oct.runtime.bundle_files import read_config, read_training_record
 from angus_oct.runtime.devices import select_device, wait_for_processes
 from angus_oct.runtime.errors import plain_errors
+from angus_oct.training.verdict import tell
 
 ANOMALY_BUNDLES = {"weakand": "anomaly_maps", "dcae": "dcae", "anoddpm": "anoddpm"}
 
@@ -119,6 +120,7 @@ def run_training(writer: Any, start: Callable[[], Any]) -> None:
     """Call `start`, unless the `BundleWriter`'s folder holds this training finished, or begun from other configs."""
     if writer.is_finished():
         logger.info("Keeping the finished %s", writer.folder)
+        tell(read_training_record(writer.folder))
     elif settings := writer.resuming_settings():
         logger.info("Continuing with the configs and weights that this training began with")
         with open_workflow(writer.beginning, ["train"], settings) as workflow:

@@ -59,7 +59,7 @@ class LoadMapd(MapTransform):
     def __call__(self, data: Mapping[Hashable, Any]) -> dict[Hashable, Any]:
         loaded = dict(data)
         for key in self.key_iterator(data):
-            mask = read_mask(data[key], like=data[self.image_key])
+            mask = read_mask(data[key], like=data[self.image_key], values=loaded.pop(f"{key}_values", None))
             if (highest := mask.max()) > self.highest:
                 if self.highest > 1 or ((mask > 0) & (mask < highest)).any():
                     raise InputError(f"{data[key]} holds values up to {int(highest)}, not 0 to {self.highest}")

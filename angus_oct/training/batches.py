@@ -9,7 +9,6 @@ import torch
 from monai.data import Dataset
 
 from angus_oct.inference.band import round_up
-from angus_oct.runtime.errors import plain_errors
 from angus_oct.training.crops import CropPool
 from angus_oct.training.endless import EndlessBatches
 from angus_oct.training.items import require_scans
@@ -49,6 +48,7 @@ class BScanBatches(EndlessBatches):
         self.crop, self.augment = crop, augment
         self.simulator, self.simulated_reuse = simulator, simulated_reuse
         self.simulated_count = round(batch_size * simulated_share)
+        self.simulated: Iterator[Pair] | None = None
         self.make_pool = partial(
             CropPool, generator=self.generator, lesion_classes=lesion_classes, lesion_share=lesion_share
         )
@@ -56,8 +56,7 @@ class BScanBatches(EndlessBatches):
     @cached_property
     def pool(self) -> CropPool:
         require_scans(self.dataset)
-        with plain_errors():
-            return self.make_pool((bscans_of(item["image"]), bscans_of(item["label"])) for item in self.read_items())
+        return self.make_pool((bscans_of(item["image"]), bscans_of(item["label"])) for item in self.read_items())
 
     def __len__(self) -> int:
         """The batches in one pass over the dataset's B-scans."""
@@ -65,11 +64,12 @@ class BScanBatches(EndlessBatches):
 
     def __iter__(self) -> Iterator[dict[str, torch.Tensor]]:
         size = self.crop or [round_up(side, 64) for side in self.pool.largest]
-        simulated = self._simulated_crops(size)
+        # An epoch that is cut short gets a new iterator, which must not draw the first simulated eyes again.
+        self.simulated = self.simulated or self._simulated_crops(size)
         real_count = self.batch_size - self.simulated_count
         while True:
             parts = [self.pool.crops(real_count, size)] if real_count else []
-            parts += [next(simulated)] if self.simulated_count else []
+            parts += [next(self.simulated)] if self.simulated_count else []
             images, labels = (torch.cat(tensors) for tensors in zip(*parts, strict=True))
             if self.augment:
                 images, labels = self.augment(images, labels)

@@ -28,7 +28,18 @@ from angus_oct.runtime.config_ids import LOCAL_IDS, MODEL_IDS, needed
 from angus_oct.runtime.devices import rank, wait_for_processes
 from angus_oct.runtime.running_config import check_settings
 from angus_oct.training.beginning import BEGINNING, copy_bundle, write_beginning, write_configs
-from angus_oct.training.choices import INPUT_IDS, PLACE_IDS, differences, digest, find_choices, overlaid, settings_of
+from angus_oct.training.choices import (
+    INPUT_IDS,
+    LENGTH_IDS,
+    PLACE_IDS,
+    differ_only_in_length,
+    differences,
+    digest,
+    find_choices,
+    is_longer,
+    overlaid,
+    settings_of,
+)
 
 CHECKPOINT = "checkpoint.pt"
 FORMAT_VERSION = 1
@@ -55,6 +66,8 @@ class BundleWriter:
         config: the running one, from `check_settings`.
         carry: ids that `inference.json` takes from it, with everything that they refer to.
         values: ids that it takes as the values given here. "labels" also goes into the metadata.
+        train_values: ids that its `train.json` takes as the values given here.
+        length: the steps, minutes, epochs and epoch_steps. With them, a longer run continues the one in the folder.
         parts: the bundles whose weights the training uses, by the id that names each.
         built_on: unused; configs of version 0.1 give it.
     """
@@ -68,6 +81,8 @@ class BundleWriter:
         config: Mapping[str, Any] | None = None,
         carry: Sequence[str] = MODEL_IDS,
         values: Mapping[str, Any] | None = None,
+        train_values: Mapping[str, Any] | None = None,
+        length: Mapping[str, Any] | None = None,
         parts: Mapping[str, str | None] | None = None,
         built_on: Sequence[str] = (),
     ) -> None:
@@ -77,6 +92,7 @@ class BundleWriter:
         self.beginning, self.checkpoint = self.folder / BEGINNING, self.folder / CHECKPOINT
         self.lock = FileLock(self.folder / ".lock", blocking=False)
         self.carry, self.values = carry, dict(values or {})
+        self.train_values, self.length = dict(train_values or {}), length
         self.split, self.scans = split, {role: [_describe(item) for item in items] for role, items in split.items()}
         self.parts = {key: Path(path) for key, path in (parts or {}).items() if path and Path(path, WEIGHTS).exists()}
         self.running, default = config or check_settings(bundle_root), read_config(self.source, "train")
@@ -91,21 +107,28 @@ class BundleWriter:
         """Whether `output_dir` holds this training's result. Another training there, finished or not, is an error."""
         recorded = self._recorded()
         if recorded is not None and (changed := differences(recorded, self.record)):
-            raise InputError(
-                f"{self.folder} holds a training with other {', '.join(changed)}; choose another folder, or delete it"
-            )
-        return (self.folder / WEIGHTS).exists()
+            if self._continues(recorded):
+                return False
+            advice = "choose another folder, or delete it"
+            if self.length and {*changed} <= {*LENGTH_IDS}:
+                advice = f"only a longer one with the same shipped configs and weights continues there, so {advice}"
+            raise InputError(f"{self.folder} holds a training with other {', '.join(changed)}; {advice}")
+        return (self.folder / WEIGHTS).exists() and not self.checkpoint.exists()
 
     def begin(self) -> None:
         """Keep what the training starts from. Until its first checkpoint, another one may take the folder."""
         if not self.checkpoint.exists():
             configs = {"train": self.config}
             write_beginning(self.beginning, source=self.source, configs=configs, parts=self.parts, record=self.record)
+        elif self._continues(self._recorded()):
+            write_configs(self.beginning, {"train": self.config, TRAINING_RECORD.stem: self.record})
 
     def resuming_settings(self) -> dict[str, Any] | None:
         """The overrides with which to run `beginning`, if this training was begun with other configs or weights."""
         recorded = self._recorded()
         if recorded is None or all(recorded[key] == self.record[key] for key in ("settings", "parts")):
+            return None
+        if self._continues(recorded):
             return None
         if rank() == 0 and not read_training_record(self.beginning):
             self._begin_as_released(recorded)
@@ -126,7 +149,7 @@ class BundleWriter:
         if "labels" in self.values:
             _set_output_classes(metadata, self.values["labels"])
         configs = {
-            "train": self.config | (OWN_START if "start_from" in self.config else {}),
+            "train": self.config | self.train_values | (OWN_START if "start_from" in self.config else {}),
             "inference": inference | needed(self.config, self.carry, but=[*LOCAL_IDS, *self.values]) | self.values,
             "metadata": metadata | {"data_source": "The scans in training_record.json"},
             TRAINING_RECORD.stem: {**outcome, **self.scans, **self.record},
@@ -137,6 +160,17 @@ class BundleWriter:
         save_weights(self.folder, weights)
         self.checkpoint.unlink(missing_ok=True)
         shutil.rmtree(self.beginning, ignore_errors=True)
+
+    def _continues(self, recorded: Mapping[str, Any] | None) -> bool:
+        """Whether this is the recorded training with another length, which lies beyond what that one has done."""
+        if not self.length or not recorded or recorded["settings"] == self.record["settings"]:
+            return False
+        if not differ_only_in_length(recorded, self.record):
+            return False
+        if not self.checkpoint.exists():
+            return is_longer(self.length, recorded)
+        run = torch.load(self.checkpoint, "cpu", weights_only=True)["run"]
+        return is_longer(self.length, run | {"steps": run["iteration"], "epochs": run["epoch"]})
 
     def _own_record(self) -> dict[str, Any]:
         unnamed = {role: [scan | {"name": None} for scan in scans] for role, scans in self.scans.items()}
@@ -151,10 +185,10 @@ class BundleWriter:
 
     def _recorded(self) -> dict[str, Any] | None:
         """The record of the training that the folder holds. Version 0.1 recorded the settings alone."""
-        if (self.folder / WEIGHTS).exists():
-            record = read_training_record(self.folder)
-        elif self.checkpoint.exists():
+        if self.checkpoint.exists():
             record = read_training_record(self.beginning) or torch.load(self.checkpoint, "cpu", weights_only=True)
+        elif (self.folder / WEIGHTS).exists():
+            record = read_training_record(self.folder)
         else:
             return None
         if "settings" not in record:
@@ -177,6 +211,11 @@ class BundleWriter:
         """The configs that a training of version 0.1 came from: its own bundle's, if that has stayed as it was."""
         configs = read_configs(self.source)
         return released_configs(configs["metadata"]["name"]) if "job" in configs["inference"] else configs
+
+
+def has_begun(output_dir: str | Path) -> bool:
+    """Whether a training's folder holds a checkpoint or its result."""
+    return any(Path(output_dir, file).exists() for file in (CHECKPOINT, WEIGHTS))
 
 
 def save_weights(bundle: Path, weights: Mapping[str, torch.Tensor]) -> None:

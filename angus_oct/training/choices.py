@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from copy import deepcopy
@@ -15,6 +16,7 @@ from angus_oct.runtime.running_config import WORKFLOW_IDS
 # Where a training runs, and where its inputs lie, does not change what it is.
 PLACE_IDS = ("bundle_root", "output_dir", "maps_dir", "device", "started")
 INPUT_IDS = ("dataset_dir", "anomaly_dir", "layers_dir")
+LENGTH_IDS = ("steps", "minutes", "epochs")
 
 Configs = Mapping[str, dict[str, Any]]
 
@@ -54,3 +56,16 @@ def differences(first: Mapping[str, Any], second: Mapping[str, Any]) -> list[str
     one, other = (record["parts"] | record["settings"] for record in (first, second))
     changed = sorted(key for key in {*first["chosen"], *second["chosen"]} if one.get(key) != other.get(key))
     return changed + ["overlays"] * (first["overlays"] != second["overlays"])
+
+
+def differ_only_in_length(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
+    """Whether all else is the same, by their records: also what the bundle supplied, and the weights."""
+    one, other = (record["settings"] | dict.fromkeys(LENGTH_IDS) for record in (first, second))
+    return one == other and first["parts"] == second["parts"]
+
+
+def is_longer(length: Mapping[str, Any], done: Mapping[str, Any]) -> bool:
+    """Whether a config's `length` goes beyond the steps, minutes or epochs that a training has `done`."""
+    steps = length["steps"] or length["epochs"] * (length["epoch_steps"] or 0)
+    unit = "minutes" if length["minutes"] else "steps" if steps else "epochs"
+    return (steps if unit == "steps" else length[unit]) > done.get(unit, math.inf)

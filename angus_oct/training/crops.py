@@ -1,11 +1,13 @@
 """B-scans of mixed sizes, kept on the training device, from which batches of crops are cut."""
 
 import math
-from collections.abc import Iterable, Sequence
-from itertools import accumulate
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, pairwise
 
 import torch
 from torch.nn import functional as F
+
+from angus_oct.datasets.masks import NOT_GRADED
 
 CELL = 8  # pixels; crop centres are drawn on this grid
 ANCHORS = 32  # candidate centres kept for each B-scan
@@ -20,8 +22,8 @@ class CropPool:
         stacks: pairs of images in [0, 1] and labels, each (B-scans, channel, lateral, axial). Labels have a channel for
             each output that is learnt, the lesions first.
         lesion_classes: labels 1 to this are lesions.
-        lesion_share: in a B-scan with lesions, the share of crops that aim at one. The others aim at the retina.
-            Above 0, such B-scans are also visited twice as often.
+        lesion_share: in a B-scan with lesions, the share of crops that aim at one. The others aim at the graded
+            retina. Above 0, such B-scans are also visited twice as often.
     """
 
     def __init__(
@@ -40,7 +42,8 @@ class CropPool:
             labels.append(label.to(torch.uint8).movedim(1, 0).flatten(1))
             sizes += [image.shape[2:]] * len(image)
             lesion = _cells(((label[:, :1] > 0) & (label[:, :1] <= lesion_classes)).float())
-            anchors.append(self._anchors(_cells(image), lesion, lesion_share))
+            graded = _cells((label != NOT_GRADED).any(1, keepdim=True).float())
+            anchors.append(self._anchors(_cells(image), lesion, graded, lesion_share))
             with_lesion.append(lesion.flatten(1).any(1))
         self.images, self.labels, self.anchors = torch.cat(images), torch.cat(labels, 1), torch.cat(anchors)
         self.largest = tuple(map(max, zip(*sizes, strict=True)))
@@ -69,6 +72,12 @@ class CropPool:
         labels = torch.cat([channel.take(pixels) for channel in self.labels], 1)
         return self.images.take(pixels) * inside / 255, labels * inside
 
+    def bscans_with(self, label: int) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+        """Each whole B-scan that holds a label, with its labels, as (1, 1, lateral, axial)."""
+        for (first, last), size in zip(pairwise(self.offsets.tolist()), self.sizes.tolist(), strict=True):
+            if ((labels := self.labels[0, first:last]) == label).any():
+                yield self.images[first:last].view(1, 1, *size) / 255, labels.view(1, 1, *size)
+
     def _next(self, count: int) -> torch.Tensor:
         while len(self.queue) < count:
             order = torch.randperm(len(self.visits), generator=self.generator, device=self.device)
@@ -76,11 +85,13 @@ class CropPool:
         chosen, self.queue = self.queue[:count], self.queue[count:]
         return chosen
 
-    def _anchors(self, brightness: torch.Tensor, lesion: torch.Tensor, lesion_share: float) -> torch.Tensor:
+    def _anchors(
+        self, brightness: torch.Tensor, lesion: torch.Tensor, graded: torch.Tensor, lesion_share: float
+    ) -> torch.Tensor:
         retina = (brightness - brightness.mean(-1, keepdim=True)).clamp_min(1e-3).square()
         retina = F.normalize(retina, p=1, dim=-1) / retina.shape[1]  # dim columns count as much as bright ones
-        retina = (1 - ANYWHERE) * retina + ANYWHERE / retina[0].numel()
-        weights = (1 - lesion_share) * retina.flatten(1) + lesion_share * F.normalize(lesion.flatten(1), p=1)
+        retina = F.normalize((graded * ((1 - ANYWHERE) * retina + ANYWHERE / retina[0].numel())).flatten(1), p=1)
+        weights = (1 - lesion_share) * retina + lesion_share * F.normalize(lesion.flatten(1), p=1)
         cells = torch.multinomial(weights + 1e-9, ANCHORS, replacement=True, generator=self.generator)
         return torch.stack([cells // retina.shape[-1], cells % retina.shape[-1]], -1) * CELL + CELL // 2
 

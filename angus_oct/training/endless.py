@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import torch
 from monai.data import Dataset
-from tqdm import tqdm
 
 from angus_oct.runtime.devices import rank
+from angus_oct.training.usable import read_all
 
 
 class EndlessBatches:
@@ -21,4 +21,4 @@ class EndlessBatches:
         self.generator.manual_seed(self.generator.initial_seed() + 7919 * iteration)
 
     def read_items(self) -> Iterable[dict]:
-        return tqdm(self.dataset, "Reading scans", leave=False, disable=None)
+        return read_all(self.dataset)

@@ -9,7 +9,7 @@ from typing import Any
 
 from angus_oct.datasets.classes import parse_classes
 from angus_oct.datasets.discovery import find_scans
-from angus_oct.datasets.labelled import read_dataset
+from angus_oct.datasets.labelled import LabelledDataset, read_dataset
 from angus_oct.datasets.splits import split_dataset
 from angus_oct.errors import InputError
 from angus_oct.results.maps import with_maps
@@ -38,12 +38,18 @@ def training_split(
     fold: str | None = None,
     seed: int = 0,
     patient_share: float = 1.0,
+    dataset: LabelledDataset | None = None,
+    fine_tuning: bool = False,
 ) -> dict[str, list[dict]]:
-    """The "train", "validate" and "test" items of a dataset. Training items get their maps from `anomaly_dir`."""
+    """The "train", "validate" and "test" items of a dataset. Training items get their maps from `anomaly_dir`.
+
+    Args:
+        dataset: the one in `dataset_dir`, if it is read already.
+    """
     if not dataset_dir:
         return {"train": [], "validate": [], "test": []}
-    dataset = read_dataset(dataset_dir, classes)
-    split = split_dataset(dataset, fold=fold, seed=seed, patient_share=patient_share)
+    dataset = dataset or read_dataset(dataset_dir, classes)
+    split = split_dataset(dataset, fold=fold, seed=seed, patient_share=patient_share, fine_tuning=fine_tuning)
     if baseline or anomaly_dir is None:
         return split
     return split | {"train": with_maps(split["train"], anomaly_dir, kind="anomaly", key="anomaly")}

@@ -1,9 +1,8 @@
 """How long a training lasts, in epochs, steps or minutes, and the learning rate along the way."""
 
-import logging
 import math
 import time
-from collections.abc import Callable, Sized
+from collections.abc import Callable, Mapping, Sized
 from functools import partial
 from typing import Any, Literal
 
@@ -28,8 +27,6 @@ DECAYS: dict[str, Callable] = {
 }
 CLOSING_SECONDS = 3  # kept free for writing the bundle
 ENDLESS = 10**9
-
-logger = logging.getLogger(__name__)
 
 
 class Schedule:
@@ -67,7 +64,7 @@ class Schedule:
         if decay not in DECAYS:
             raise InputError(f"decay is {', '.join(DECAYS)}, not '{decay}'")
         self.steps, self.minutes, self.rate = steps, minutes, LRScheduler(DECAYS[decay](optimizer))
-        self.progress = 0.0
+        self.progress = self.minutes_used = 0.0
         if minutes:
             self.max_epochs, self.epoch_length = ENDLESS, ENDLESS
         elif steps:
@@ -86,7 +83,16 @@ class Schedule:
         trainer.add_event_handler(Events.EPOCH_COMPLETED, self._finish_epoch)
         trainer.add_event_handler(Events.COMPLETED, lambda: self.bar.close())
 
+    def resume(self, trainer: Engine, saved: Mapping[str, Any]) -> None:
+        """Go to a checkpoint's step. It may come from a run of another length. Format 1 has a share for the minutes."""
+        state, minutes = trainer.state, self.minutes
+        self.minutes_used = saved["minutes"] if "minutes" in saved else saved["progress"] * (minutes or 0)
+        state.iteration = saved["iteration"]
+        state.epoch = saved["epoch"] if minutes else state.iteration // self.epoch_length
+        self.progress = self.minutes_used / minutes if minutes else state.iteration / self._total_steps(trainer)
+
     def _start(self) -> None:
+        self.earlier_minutes = self.minutes_used
         self.resumed_at = self.progress if self.progress < 1 else 0.0
         self.progress = self.resumed_at
         self.first_step_time: float | None = None
@@ -108,14 +114,14 @@ class Schedule:
             self.first_step_time = self.first_step_time or now
             end = self.minutes * 60 * (1 - self.resumed_at) - self.validation_seconds - CLOSING_SECONDS
             available = end - self.first_step_time
-            if available <= 0 and trainer.state.iteration == 1:
-                logger.warning("The minutes were used up before training began, so it stops after one step.")
             used = (now - self.first_step_time) / available if available > 0 else 1.0
             self.progress = self.resumed_at + (1 - self.resumed_at) * used
+            self.minutes_used = min(self.progress, 1.0) * self.minutes
             # Slow validations come less often, so that most of the time goes into training.
             round_over = now - self.epoch_time >= max(self.minutes * 60 / ROUNDS, 5 * self.validation_seconds)
         else:
             self.progress, round_over = trainer.state.iteration / self._total_steps(trainer), False
+            self.minutes_used = self.earlier_minutes + (time.monotonic() - self.started) / 60
         self.bar.update(min(self.progress, 1.0) - self.bar.n)
         if round_over or (self.progress >= 1 and trainer.state.iteration % self.epoch_length):
             trainer.terminate_epoch()

@@ -119,4 +119,4 @@ def test_validation_can_be_less_frequent_than_the_checkpoints(dataset, tmp_path)
     settings = {"dataset_dir": dataset, "classes": ["irf", "srf"], "baseline": True, "network_def": OWN_NETWORK}
     angus_oct.train_bundle("angus", tmp_path, settings=settings | {"steps": 3, "val_interval": 2})
     record = read_training_record(tmp_path)
-    assert [entry["step"] for entry in record["validation"]] == [record["selected_step"]] == [2]
+    assert [entry["step"] for entry in record["validation"]] == [2, 3]

@@ -38,6 +38,9 @@ def test_the_whole_chain_leaves_bundles_that_run_alone_and_a_rerun_keeps_them(da
     assert main(command) == 0
     assert weights == {path: path.stat().st_mtime_ns for path in weights}
 
+    assert main([*command[:-1], "3"]) == 0
+    assert [path.parts[-3] for path, time in weights.items() if path.stat().st_mtime_ns != time] == ["angus"]
+
     for name in ("angus", "anomaly_maps"):
         shutil.move(run / name, tmp_path / f"moved-{name}")
     shutil.rmtree(run)
@@ -78,8 +81,8 @@ def test_an_interrupted_training_resumes_and_keeps_the_best_weights(dataset, tmp
 
 def test_a_model_trained_otherwise_is_never_overwritten(dataset, tmp_path):
     train(dataset, tmp_path, classes=["irf"], baseline=True, steps=1, settings=TINY)
-    with pytest.raises(InputError, match="other steps"):
-        train(dataset, tmp_path, classes=["irf"], baseline=True, steps=2, settings=TINY)
+    with pytest.raises(InputError, match=r"other .*seed, steps"):
+        train(dataset, tmp_path, classes=["irf"], baseline=True, steps=2, seed=1, settings=TINY)
 
 
 def test_no_patient_is_in_two_splits(dataset, tmp_path):

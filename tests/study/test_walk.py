@@ -7,13 +7,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from angus_oct import ScanInfo, shipped_bundle, simulate_volume, write_scan
+from angus_oct import Predictor, ScanInfo, shipped_bundle, simulate_volume, write_scan
 from angus_oct.cli import main
 from angus_oct.io.formats.fields import patient_key
-from tests.bundles.test_configs import run_stock
+from angus_oct.runtime.bundle_files import read_training_record
+from tests.bundles.test_configs import config, run_stock
 from tests.study.cohorts import edit, measured, summary, table
 
 GRID = {"shape": (192, 352, 3), "spacing": (0.0117, 0.0039, 0.12)}
+QUICK = {"batch_size": 1, "crop": [64, 64]}
 STUDY = """image;patient;eye;visit;date;lateral_mm;axial_mm;bscan_mm;arm
 Smith/IM0001.dcm;P01;OD;baseline;2026-01-05;;;;treated
 Smith/export/cube.nii.gz;P01;right;week4;2 Feb 2026;;;;treated
@@ -59,6 +61,16 @@ def test_a_study_from_its_list_to_its_tables():
     run_stock(f"{shipped_bundle('angus')}/configs/inference.json", dataset_dir="study.csv", output_dir="results")
     marks = [(row["corrected"], row["reviewed"]) for row in summary(results).values()]
     assert marks == [("False", "False"), ("True", "True"), ("False", "True"), ("False", "False"), ("", "")]
+
+    first = {name: measured(results / name) for name in NAMES}
+    assert angus("train results -o mine --steps 1") == 0
+    record = read_training_record("mine/angus")
+    assert sorted(scan["name"] for scan in record["train"] + record["validate"]) == NAMES[1:3]
+    assert list(Predictor("./mine").classes) == list(first[NAMES[0]]["classes"]) and not Path("mine/maps").exists()
+    assert angus("segment study.csv -o results --model mine") == 0
+    assert [measured(results / name)["model"] == first[name]["model"] for name in NAMES] == [False, True, True, False]
+    run_stock(config("angus", "train"), dataset_dir="results", start_from="mine", output_dir="more", steps=1, **QUICK)
+    assert read_training_record("more")["inherited"] == record["train"] + record["validate"]
 
     assert angus("compare results -o change") == 0
     change = table(Path("change/comparison.csv"))

@@ -25,6 +25,13 @@ def test_crops_aim_at_a_small_lesion():
     assert pool.crops(20, (64, 64))[1].flatten(1).any(1).all()
 
 
+def test_crops_aim_at_the_graded_part():
+    label = torch.full((1, 1, 768, 496), NOT_GRADED)
+    label[..., 600:640, :] = 0
+    pool = CropPool([(torch.rand(label.shape), label)], generator=torch.Generator().manual_seed(0))
+    assert (pool.crops(20, (64, 64))[1] == 0).flatten(1).any(1).all()
+
+
 def test_the_papers_loss_is_weighted_cross_entropy():
     weights = class_weights({"irf": 1, "anomaly": 2}, background=0.1, lesion=10, anomaly=2)
     logits, labels = torch.randn(2, 3, 8, 8), torch.randint(3, (2, 1, 8, 8), dtype=torch.uint8)
@@ -97,18 +104,6 @@ def test_minutes_end_the_run_with_the_rate_decayed(monkeypatch):
     rates = learning_rates(epochs=10, minutes=5)
     assert 290 <= next(clock) <= 300
     assert max(rates) > 0.009 and rates[-1] < 1e-4
-
-
-def test_output_channels_carry_over_by_name():
-    shipped = angus_oct.Predictor("angus", device="cpu")
-    config = {**angus_oct.network_config(shipped.bundle), "out_channels": 4}
-    network = angus_oct.ResidualUNet(**{key: value for key, value in config.items() if key != "_target_"})
-    fresh = network.head.weight.clone()
-    angus_oct.warm_start(network, str(shipped.bundle), {"ped": 1, "new": 2, "anomaly": 3})
-    carried = [0, shipped.classes["ped"], shipped.classes["anomaly"]]
-    assert torch.equal(network.head.weight[[0, 1, 3]], shipped.network.head.weight[carried])
-    assert torch.equal(network.head.weight[2], fresh[2])
-    assert torch.equal(network.stem.weight, shipped.network.stem.weight)
 
 
 def test_weights_that_would_run_code_are_refused(tmp_path):

@@ -17,6 +17,10 @@ def test_the_merge_equals_the_rule_for_each_pixel_and_is_reversible(data, classe
     assert DropAnomalyd("label", num_classes=classes)(merged)["label"].tolist() == labels.tolist()
 
 
+def test_what_was_not_graded_stays_so():
+    assert MergeAnomaly(num_classes=1)(torch.tensor([[255, 0]]), torch.ones(1, 2)).tolist() == [[255, 2]]
+
+
 def test_a_boolean_mask_gains_a_class():
     assert MergeAnomaly(num_classes=1)(torch.tensor([[True, False]]), torch.ones(1, 2)).tolist() == [[1, 2]]
 
