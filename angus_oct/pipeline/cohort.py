@@ -11,6 +11,7 @@ from tqdm import tqdm
 from angus_oct.io import ScanSource
 from angus_oct.pipeline.corrections import new_result, remeasure
 from angus_oct.pipeline.jobs import Job
+from angus_oct.report import COHORT_PAGE, cohort_page
 from angus_oct.results.causes import without_paths
 from angus_oct.results.claims import Claim, claim_folders
 from angus_oct.results.edits import edited_files, has_users_labels, warn_of_other_masks
@@ -82,10 +83,13 @@ def measure_edits(folders: Iterable[Path]) -> dict[str, Failure]:
 def write_tables(
     summary: Summary, failures: Mapping[str, Failure], names: Sequence[str] = (), tried: Collection[str] = ()
 ) -> None:
-    """Write summary.csv and, where the results have measurements, the methods."""
+    """Write summary.csv and, where the results have measurements and reports, the methods and the cohort's page."""
     rows = summary.write(names, failures, tried)
     if any(row.get("model") for row in rows):
         summary.write_beside(METHODS, describe_methods(rows, read_results(summary.output_dir)))
+    done = [summary.output_dir / row["name"] for row in rows if row["status"] != "failed"]
+    if not done or any((folder / "report.html").exists() for folder in done):
+        summary.write_beside(COHORT_PAGE, cohort_page(rows))
 
 
 def _update(claim: Claim, folder: Path, job: Job) -> None:

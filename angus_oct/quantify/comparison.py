@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from angus_oct.errors import InputError
+from angus_oct.io.identity import same_patient
 from angus_oct.quantify.etdrs import Grid
 from angus_oct.quantify.extent import Extent
 from angus_oct.quantify.field import Point
 from angus_oct.quantify.figures import NL, measure_figures
+from angus_oct.quantify.noise import thickness_noise_um, volume_noise_nl
 from angus_oct.quantify.record import labels_of
 from angus_oct.quantify.visit import Visit
 
@@ -21,7 +23,7 @@ FORMAT_VERSION = 1
 _VISIT_KEYS = ("name", "patient", "visit", "acquired", "review_score", "corrected", "reviewed")
 _NOT_PROOF = {
     "laterality": "The scans do not say which eye they show, so nothing confirms that it is the same one.",
-    "patient_key": "Not every scan identifies its patient, so nothing confirms that it is the same one.",
+    "patient": "Not every scan identifies its patient, so nothing confirms that it is the same one.",
     "model": "The results do not name their model, so nothing confirms that it is the same one.",
     "acquired": "Not every scan has a date, so the visits stand in the order given.",
 }
@@ -78,6 +80,7 @@ class Comparison:
                 for visit, measured in zip(self.visits, figures, strict=True)
             ],
             "change": difference(figures[0], figures[-1]),
+            "noise": self._noise(figures[0], figures[-1]),
             "warnings": self._warnings(),
         }
 
@@ -85,21 +88,29 @@ class Comparison:
         grid = Grid(visit.field, centre=centre, laterality=visit.measurements["laterality"], within=self.common)
         spacing = {"lateral_mm": visit.field.lateral_mm, "axial_mm": visit.axial_mm}
         extent = partial(Extent, area=grid, grid=grid if self.macular else None, **spacing)
-        layers = visit.retina.layer_thickness if visit.retina else {}
         return measure_figures(
             {name: extent(heights=visit.heights[name]) for name in self.classes},
             retina=extent(heights=visit.retina.thickness) if visit.retina else None,
-            layers={name: extent(heights=heights) for name, heights in layers.items()},
+            layers={name: extent(heights=heights) for name, heights in visit.layers.items()},
             compared=True,
         )
+
+    def _noise(self, first: Mapping[str, Any], last: Mapping[str, Any]) -> dict[str, Any]:
+        """The largest change that two scans of an unchanged eye would show, laid out as the change is."""
+        step_mm, classes = max(self.visits[0].field.step_mm, self.visits[-1].field.step_mm), {}
+        for name in self.classes:
+            mean_nl = (first["classes"][name]["volume_nl"] + last["classes"][name]["volume_nl"]) / 2
+            limit = volume_noise_nl(name, mean_nl, step_mm=step_mm)
+            classes[name] = {"volume_nl": None if limit is None else round(limit, NL.digits)}
+        return {"classes": classes, "retina_thickness_um": {"C0": thickness_noise_um()}}
 
     def _warnings(self) -> list[str]:
         scans: list[Mapping[str, Any]] = [visit.measurements for visit in self.visits]
         confirmed = {key for key in _NOT_PROOF if all(scan[key] for scan in scans)}
-        if all(scan["patient"] for scan in scans):
-            confirmed.add("patient_key")
-        warnings = [text for key, text in _NOT_PROOF.items() if key not in confirmed]
         pairs = list(combinations(self.visits, 2))
+        if all(scan["patient"] for scan in scans) or all(_same_patient(*pair) for pair in pairs):
+            confirmed.add("patient")
+        warnings = [text for key, text in _NOT_PROOF.items() if key not in confirmed]
         if any(_files_disagree(*pair) for pair in pairs):
             warnings.append("The study list gives these scans one patient, but their files name different patients.")
         if any(_models_differ(*pair) for pair in pairs):
@@ -133,8 +144,11 @@ def _check_pair(first: Visit, second: Visit) -> None:
 
 
 def _files_disagree(first: Visit, second: Visit) -> bool:
-    one, other = first.measurements["patient_key"], second.measurements["patient_key"]
-    return bool(one and other and one != other)
+    return _same_patient(first, second) is False
+
+
+def _same_patient(first: Visit, second: Visit) -> bool | None:
+    return same_patient(first.measurements["patient_key"], second.measurements["patient_key"])
 
 
 def _models_differ(first: Visit, second: Visit) -> bool:

@@ -10,6 +10,8 @@ from angus_oct.io.scan import ScanInfo
 
 Point = tuple[float, float]
 
+_GAP_IN_STEPS = 1.5
+
 
 @dataclass(frozen=True, kw_only=True)
 class Field:
@@ -69,6 +71,17 @@ class Field:
     def centre_mm(self) -> Point:
         return self.width_mm / 2, float(self.positions_mm[0] + self.positions_mm[-1]) / 2
 
+    @property
+    def gaps(self) -> np.ndarray:
+        """For each two neighbouring B-scans, whether one or more are missing between them."""
+        return np.diff(self.positions_mm) > _GAP_IN_STEPS * self.step_mm
+
+    def nearest_bscans(self, across: np.ndarray) -> np.ndarray:
+        """The index of the B-scan that stands for each of these places, or -1 in a gap and outside the field."""
+        nearest = np.searchsorted(self.edges_mm[1:-1], across)
+        far = np.abs(across - self.positions_mm[nearest]) > self.step_mm / 2
+        return np.where(self._open(across) & far, -1, nearest)
+
     def integrate(self, values: np.ndarray) -> float:
         """The integral of an en-face map over the whole field, in its unit × mm²."""
         return float(values.sum(axis=1, dtype=float) @ np.diff(self.edges_mm)) * self.lateral_mm
@@ -91,10 +104,21 @@ class Field:
         return sampled
 
     def picture(self, values: np.ndarray, *, right: np.ndarray, up: np.ndarray, centre: Point) -> np.ndarray:
-        """An en-face map on a square of fundus coordinates: a row for each `up`, a column for each `right`."""
+        """An en-face map on a square of fundus coordinates: a row for each `up`, a column for each `right`.
+
+        What was not scanned is NaN, between B-scans too.
+        """
         lateral, across = self.axes @ np.stack([right, up]) + np.array(centre)[:, None]
-        sampled = self.sample(values, lateral=lateral, across=across)
+        scanned = self.nearest_bscans(across)
+        sampled = self.sample(
+            values, lateral=lateral, across=np.where(self._open(across), self.positions_mm[scanned], across)
+        )
+        sampled[scanned < 0] = np.nan
         return sampled if self.axes[0, 0] else sampled.T
+
+    def _open(self, across: np.ndarray) -> np.ndarray:
+        """Whether each place lacks a near B-scan on one of its sides."""
+        return np.r_[True, self.gaps, True][np.searchsorted(self.positions_mm, across)]
 
 
 def is_stack(info: ScanInfo, *, bscans: int) -> bool:
@@ -104,5 +128,5 @@ def is_stack(info: ScanInfo, *, bscans: int) -> bool:
 
 def _interpolate_rows(values: np.ndarray, positions: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     index = np.interp(wanted, positions, np.arange(len(positions)))
-    share = (index % 1)[:, None]
+    share = (index % 1).astype(np.result_type(values, np.float32))[:, None]
     return values[np.floor(index).astype(int)] * (1 - share) + values[np.ceil(index).astype(int)] * share

@@ -25,8 +25,8 @@ def bounding_box(frame: np.ndarray) -> tuple[slice, slice] | None:
     return slice(int(rows[0]), int(rows[-1]) + 1), slice(int(columns[0]), int(columns[-1]) + 1)
 
 
-def band_mean(frames: np.ndarray, surface: np.ndarray, *, first: int, last: int) -> np.ndarray:
+def band_mean(frames: np.ndarray, surface: np.ndarray, *, first: int, last: int, step: int = 1) -> np.ndarray:
     """The en-face map of the mean intensity from `first` to `last` rows below a surface."""
     bscans, depth, columns = frames.shape
-    rows = (surface[:, None] + np.arange(first, last + 1)[:, None]).clip(0, depth - 1)
+    rows = (surface[:, None] + np.arange(first, last + 1, step)[:, None]).clip(0, depth - 1)
     return frames[np.arange(bscans)[:, None, None], rows, np.arange(columns)].mean(axis=1, dtype=np.float32)

@@ -1,20 +1,8 @@
-"""Heights and counts of lesions. One B-scan is handled at a time, and only the box that holds its labels."""
-
-from collections.abc import Mapping
+"""Counts of lesions. One B-scan is handled at a time, and only the box that holds its labels."""
 
 import numpy as np
 
 from angus_oct.quantify.frames import bounding_box
-
-
-def lesion_heights(labels: np.ndarray, classes: Mapping[str, int]) -> dict[str, np.ndarray]:
-    """For each class, the en-face map of its pixels per A-scan. `labels` is (B-scan, axial, lateral)."""
-    heights = {name: np.zeros((labels.shape[0], labels.shape[2]), dtype=np.int32) for name in classes}
-    for index, frame in enumerate(labels):
-        if box := bounding_box(frame):
-            for name, label in classes.items():
-                heights[name][index, box[1]] = (frame[box] == label).sum(axis=0, dtype=np.uint16)
-    return heights
 
 
 def count_lesions(labels: np.ndarray, label: int, *, heights: np.ndarray, joined: bool) -> int:

@@ -17,10 +17,11 @@ from angus_oct.quantify.field import Field, is_stack
 from angus_oct.quantify.figures import MM2, measure_figures
 from angus_oct.quantify.fovea import find_fovea
 from angus_oct.quantify.frames import frames_of
-from angus_oct.quantify.lesions import count_lesions, lesion_heights
+from angus_oct.quantify.lesions import count_lesions
 from angus_oct.quantify.quality import retina_warnings, signal_warnings
 from angus_oct.quantify.record import FORMAT_VERSION, Measurements, Placement, Remarks, scan_facts, with_defaults
-from angus_oct.quantify.retina import Retina
+from angus_oct.quantify.retina import reduce_retina
+from angus_oct.quantify.runs import Runs
 
 
 def measure(
@@ -54,8 +55,9 @@ def measure(
     lateral_mm, axial_mm, _ = info.spacing_mm
     frames = frames_of(labels)
     pixels = None if image is None else frames_of(image)
-    bounds = Retina.of_volumes(retina, layers, labels=frames, classes=classes)
-    heights = lesion_heights(frames, classes)
+    bounds = reduce_retina(retina, layers)
+    runs = Runs.of(frames)
+    heights = runs.heights(classes)
     field = Field.of(info, columns=columns, bscans=bscans) if axial_mm else None
 
     placement: Placement | None = None
@@ -79,10 +81,11 @@ def measure(
     extent = partial(Extent, lateral_mm=lateral_mm, axial_mm=axial_mm, area=field, grid=grid)
     count = partial(count_lesions, frames, joined=is_stack(info, bscans=bscans))
     extents = {name: extent(heights=one, count=count(classes[name], heights=one)) for name, one in heights.items()}
+    tissue = bounds.layer_thickness(runs, classes) if bounds else {}
     figures = measure_figures(
         extents,
         retina=extent(heights=bounds.thickness) if bounds else None,
-        layers={name: extent(heights=one) for name, one in bounds.layer_thickness.items()} if bounds else {},
+        layers={name: extent(heights=one) for name, one in tissue.items()},
     )
     for name, label in classes.items():
         areas = None if field else extents[name].bscan_areas_mm2

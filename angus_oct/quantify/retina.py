@@ -9,7 +9,8 @@ import numpy as np
 import torch
 
 from angus_oct.quantify.classes import NOT_TISSUE
-from angus_oct.quantify.frames import bounding_box, frames_of
+from angus_oct.quantify.frames import frames_of
+from angus_oct.quantify.runs import Runs
 from angus_oct.surfaces.layers import LAYER_NAMES
 
 _EDGE_ROWS = 1  # a surface that leaves the picture is often drawn just inside it
@@ -17,55 +18,42 @@ _EDGE_ROWS = 1  # a surface that leaves the picture is often drawn just inside i
 
 @dataclass(frozen=True, kw_only=True)
 class Retina:
-    """En-face maps, in pixels, of a mask from the inner limiting membrane to Bruch's membrane.
+    """En-face maps, in pixels, of the retina from the inner limiting membrane to Bruch's membrane.
 
     Attributes:
-        layers: (layer, B-scan, lateral): each layer's height. There are none if only the mask is known.
-        tissue: the same without the lesions that take the place of tissue.
+        surfaces: (surface, B-scan, lateral) rows: the top and the bottom, and between them the layers' borders.
     """
 
-    top: np.ndarray
-    height: np.ndarray
+    surfaces: np.ndarray
     depth: int
-    layers: np.ndarray
-    tissue: np.ndarray
 
     @classmethod
-    def of(cls, mask: np.ndarray) -> Self:
-        """Reduce a mask of shape (B-scan, axial, lateral), which is 0 outside the retina."""
-        top, height = np.zeros((2, mask.shape[0], mask.shape[2]), dtype=np.int32)
-        for index, frame in enumerate(mask):
-            if box := bounding_box(frame):
-                inside = frame[box] > 0
-                top[index, box[1]] = box[0].start + inside.argmax(axis=0)
-                height[index, box[1]] = inside.sum(axis=0, dtype=np.uint16)
-        no_layers = np.empty((0, *top.shape), dtype=np.int32)
-        return cls(top=top, height=height, depth=mask.shape[1], layers=no_layers, tissue=no_layers)
+    def of(cls, frames: np.ndarray, *, layered: bool = False) -> Self:
+        """Reduce a mask, or a map of layers in order, of shape (B-scan, axial, lateral)."""
+        runs = Runs.of(frames)
+        count, places = len(LAYER_NAMES) if layered else 1, runs.ascan
+        steps = np.zeros((1 + count, frames.shape[0] * frames.shape[2]), dtype=np.int32)
+        first = np.flatnonzero(np.diff(places, prepend=-1))
+        steps[0, places[first]] = runs.top[first]
+        np.add.at(steps.ravel(), runs.label.clip(1, count) * steps.shape[1] + places, runs.length)
+        surfaces = steps.cumsum(axis=0, dtype=np.int32).reshape(1 + count, len(frames), -1)
+        return cls(surfaces=surfaces, depth=frames.shape[1])
 
-    @classmethod
-    def of_layers(cls, layers: np.ndarray, *, labels: np.ndarray, classes: Mapping[str, int]) -> Self:
-        """Reduce a layer map, given the lesions in it. Both are (B-scan, axial, lateral)."""
-        whole, displacing = cls.of(layers), [label for name, label in classes.items() if name.lower() in NOT_TISSUE]
-        heights, lost = np.zeros((2, len(LAYER_NAMES), *whole.top.shape), dtype=np.int32)
-        for index, (frame, lesions) in enumerate(zip(layers, labels, strict=True)):
-            if box := bounding_box(frame):
-                heights[:, index, box[1]] = _layer_heights(frame[box])
-            if box := bounding_box(lesions):
-                lost[:, index, box[1]] = _layer_heights(frame[box] * np.isin(lesions[box], displacing, kind="sort"))
-        return cls(top=whole.top, height=whole.height, depth=whole.depth, layers=heights, tissue=heights - lost)
+    @property
+    def layered(self) -> bool:
+        return len(self.surfaces) > 2
 
-    @classmethod
-    def of_volumes(
-        cls, retina: torch.Tensor | None, layers: torch.Tensor | None, *, labels: np.ndarray, classes: Mapping[str, int]
-    ) -> Self | None:
-        """From the layers if they are known, else from the mask. These two are (1, lateral, axial, B-scan)."""
-        if layers is not None:
-            return cls.of_layers(frames_of(layers), labels=labels, classes=classes)
-        return None if retina is None else cls.of(frames_of(retina))
+    @property
+    def top(self) -> np.ndarray:
+        return self.surfaces[0]
+
+    @cached_property
+    def height(self) -> np.ndarray:
+        return self.bottom - self.top
 
     @property
     def bottom(self) -> np.ndarray:
-        return self.top + self.height
+        return self.surfaces[-1]
 
     @property
     def found(self) -> np.ndarray:
@@ -81,12 +69,18 @@ class Retina:
         """The height in pixels, NaN where it cannot be known."""
         return np.where(self.found & ~self.cropped, self.height, np.nan)
 
-    @property
-    def layer_thickness(self) -> dict[str, np.ndarray]:
-        """Each layer's tissue in pixels, NaN where the retina's thickness is."""
-        return dict(zip(LAYER_NAMES, np.where(self.found & ~self.cropped, self.tissue, np.nan), strict=False))
+    def layer_thickness(self, lesions: Runs, classes: Mapping[str, int]) -> dict[str, np.ndarray]:
+        """Each layer's pixels less the lesions that take the place of tissue. NaN where `thickness` is."""
+        if not self.layered:
+            return {}
+        lost = lesions.where(np.isin(lesions.label, [classes[name] for name in classes if name.lower() in NOT_TISSUE]))
+        borders = self.surfaces[:, lost.bscan, lost.column].clip(lost.top, lost.top + lost.length)
+        unknown = 0 * self.thickness
+        layers = zip(LAYER_NAMES, np.diff(self.surfaces, axis=0), np.diff(borders, axis=0), strict=True)
+        return {name: np.add(rows - lost.en_face(taken), unknown, dtype=np.float32) for name, rows, taken in layers}
 
 
-def _layer_heights(frame: np.ndarray) -> list[np.ndarray]:
-    frame = np.ascontiguousarray(frame)
-    return [(frame == label).sum(axis=0, dtype=np.uint16) for label in range(1, len(LAYER_NAMES) + 1)]
+def reduce_retina(mask: torch.Tensor | None, layers: torch.Tensor | None) -> Retina | None:
+    """From the layers if they are known, else from the mask. Both are (1, lateral, axial, B-scan)."""
+    volume = mask if layers is None else layers
+    return None if volume is None else Retina.of(frames_of(volume), layered=layers is not None)

@@ -11,9 +11,9 @@ from angus_oct.errors import InputError
 from angus_oct.io.reading import naming_the_file, read_header
 from angus_oct.io.source import ScanSource
 from angus_oct.quantify.field import Field
-from angus_oct.quantify.lesions import lesion_heights
 from angus_oct.quantify.record import Measurements, field_of, labels_of, read_measurements
 from angus_oct.quantify.retina import Retina
+from angus_oct.quantify.runs import Runs
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,8 +23,10 @@ class Visit:
     folder: Path
     measurements: Measurements
     field: Field
+    lesions: Runs
     heights: dict[str, np.ndarray]
     retina: Retina | None
+    layers: dict[str, np.ndarray]
 
     @classmethod
     def read(cls, folder: str | Path) -> Self:
@@ -37,13 +39,18 @@ class Visit:
         field, classes, shape = field_of(measurements), labels_of(measurements), measurements["shape"]
         if field is None:
             raise InputError(f"{folder} has no volumes to compare: its scan is not a raster of known spacing.")
-        labels, retina = read_frames(folder / "labels.nii.gz", shape=shape), None
-        if (layers := folder / "layers.nii.gz").exists():
-            retina = Retina.of_layers(read_frames(layers, shape=shape), labels=labels, classes=classes)
-        elif (mask := folder / "retina.nii.gz").exists():
-            retina = Retina.of(read_frames(mask, shape=shape))
-        heights = lesion_heights(labels, classes)
-        return cls(folder=folder, measurements=measurements, field=field, heights=heights, retina=retina)
+        lesions = Runs.of(read_frames(folder / "labels.nii.gz", shape=shape))
+        stored = next((path for path in (folder / "layers.nii.gz", folder / "retina.nii.gz") if path.exists()), None)
+        retina = Retina.of(read_frames(stored, shape=shape), layered=stored.name == "layers.nii.gz") if stored else None
+        return cls(
+            folder=folder,
+            measurements=measurements,
+            field=field,
+            lesions=lesions,
+            heights=lesions.heights(classes),
+            retina=retina,
+            layers=retina.layer_thickness(lesions, classes) if retina else {},
+        )
 
     @property
     def axial_mm(self) -> float:

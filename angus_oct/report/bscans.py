@@ -1,28 +1,16 @@
-"""B-scans and their overlays as pictures."""
+"""B-scans as pictures in a page."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import re
+from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageColor
+from PIL import Image
 
-from angus_oct.quantify.classes import ANOMALY, ClassStyle
-from angus_oct.quantify.frames import bounding_box
-from angus_oct.quantify.retina import Retina
+from angus_oct.report.page import data_uri
 
 _LARGEST_SIDE = (1024, 640)
-_FILL_ALPHA, _ANOMALY_FILL_ALPHA = 95, 45
-_SURFACE_POINTS = 128
-
-
-@dataclass(frozen=True, kw_only=True)
-class Overlay:
-    """One class in one B-scan: a translucent picture of its box, placed in the B-scan's pixels."""
-
-    style: ClassStyle
-    left: int
-    top: int
-    picture: Image.Image
+_BEST_QUALITY, _QUALITY_STEP = 75, 10
+_CHARACTERS = 12_000_000  # for all B-scans of a page
 
 
 def grey_picture(frame: np.ndarray) -> Image.Image:
@@ -35,29 +23,24 @@ def grey_picture(frame: np.ndarray) -> Image.Image:
     return picture.reduce((across, down))
 
 
-def overlays(frame: np.ndarray, styles: Sequence[ClassStyle]) -> Iterator[Overlay]:
-    """The classes in a B-scan's labels, each filled faintly and outlined, so that the tissue stays visible."""
-    if not (labelled := bounding_box(frame)):
-        return
-    for style in styles:
-        mask = frame[labelled] == style.label
-        if box := bounding_box(mask):
-            padded = np.pad(mask[box], 1)
-            inside = padded[:-2, 1:-1] & padded[2:, 1:-1] & padded[1:-1, :-2] & padded[1:-1, 2:]
-            picture = Image.fromarray(mask[box] * (1 + inside.view(np.uint8)))
-            colour = ImageColor.getrgb(style.colour)
-            fill = _ANOMALY_FILL_ALPHA if style.name == ANOMALY else _FILL_ALPHA
-            picture.putpalette([*colour, 0, *colour, 255, *colour, fill], "RGBA")
-            left, top = labelled[1].start + box[1].start, labelled[0].start + box[0].start
-            yield Overlay(style=style, left=left, top=top, picture=picture)
+def encode_bscans(image: np.ndarray) -> list[str]:
+    """The address of each B-scan as a JPEG, at a quality that keeps them all within their room in the page."""
+    addresses, quality, room = [], _BEST_QUALITY, _CHARACTERS
+    for index, picture in enumerate(map(grey_picture, image)):
+        share = room / (len(image) - index)
+        while len(address := data_uri(picture, "jpeg", quality=quality)) > share and quality > 2 * _QUALITY_STEP:
+            quality -= _QUALITY_STEP
+        if len(address) < 0.7 * share:  # it was one noisy B-scan that lowered it
+            quality = min(quality + _QUALITY_STEP, _BEST_QUALITY)
+        addresses.append(address)
+        room -= len(address)
+    return addresses
 
 
-def surface_lines(retina: Retina, index: int) -> Iterator[np.ndarray]:
-    """The retina's top and bottom in one B-scan as lines of (x, y) pixels, broken where there is no retina."""
-    found = retina.found[index]
-    step = max(len(found) // _SURFACE_POINTS, 1)
-    for start, stop in np.flatnonzero(np.diff(found, prepend=False, append=False)).reshape(-1, 2):
-        columns = np.r_[start : stop - 1 : step, stop - 1]
-        top = retina.top[index, columns]
-        yield np.stack([columns, top], axis=1)
-        yield np.stack([columns, top + retina.height[index, columns]], axis=1)
+def stored_bscans(report: Path, *, count: int) -> list[str] | None:
+    """The addresses that `encode_bscans` gave, which end the page: a result keeps no other copy of its scan."""
+    try:
+        addresses = re.findall(rb"data:image/jpeg;base64,[\w+/=]+", report.read_bytes())
+    except OSError:
+        return None
+    return [address.decode() for address in addresses[-count:]] if len(addresses) >= count else None

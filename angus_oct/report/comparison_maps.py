@@ -1,58 +1,65 @@
 """The en-face maps of several visits, on one canvas and one scale."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from angus_oct.quantify.classes import class_styles
-from angus_oct.quantify.comparison import Comparison, difference
+from angus_oct.quantify.classes import ClassStyle
+from angus_oct.quantify.comparison import Comparison
 from angus_oct.quantify.extent import UM_PER_MM
-from angus_oct.report.content import THICKNESS, thickness_by_region, volume_by_region
-from angus_oct.report.fundus import Canvas, Map
-from angus_oct.report.scales import CHANGE_SCALE, THICKNESS_SCALE, Scale, height_scale
-from angus_oct.report.style import date_and_time, nanolitres, number, signed
+from angus_oct.quantify.figures import RETINA, Kind
+from angus_oct.report.canvas import Canvas, Map
+from angus_oct.report.content import THICKNESS
+from angus_oct.report.scales import THICKNESS_CHANGE_UM, THICKNESS_SCALE, Scale, change_scale, height_scale
+from angus_oct.report.style import date_and_time
+from angus_oct.report.tables import Texts
 
 
-def comparison_maps(comparison: Comparison, visits: Sequence[Mapping[str, Any]]) -> dict[str, list[Map]]:
-    """Rows of maps by title, blank outside the common area. `visits` are the figures that go on them."""
-    latest = comparison.visits[-1].measurements
-    fields = [(visit.field, centre) for visit, centre in comparison.placed]
-    canvas = Canvas.around(fields, laterality=latest["laterality"], grid=comparison.macular)
+class ComparisonMaps:
+    """Maps that are blank wherever one visit was not scanned. `visits` are the figures that go with them."""
 
-    def sample(maps: Sequence[np.ndarray]) -> np.ndarray:
+    def __init__(self, comparison: Comparison, visits: Sequence[Mapping[str, Any]]) -> None:
+        self._comparison, self._visits = comparison, visits
+        fields = [(visit.field, centre) for visit, centre in comparison.placed]
+        laterality = comparison.visits[-1].measurements["laterality"]
+        self.canvas = Canvas.around(fields, laterality=laterality, grid=comparison.macular)
+        self._outside = self._sample([np.zeros(visit.lesions.shape[::2]) for visit in comparison.visits]).sum(axis=0)
+
+    def rows(self, styles: Sequence[ClassStyle]) -> dict[str, list[Map]]:
+        """By title, each visit's map and then the change from the first to the last."""
+        rows, visits = {}, self._comparison.visits
+        if len(thickness := [visit.retina.thickness for visit in visits if visit.retina]) == len(visits):
+            maps = self._sample(thickness) + self._outside
+            rows[THICKNESS] = self._row(maps, THICKNESS_SCALE, change_scale(THICKNESS_CHANGE_UM), "retina", RETINA)
+        for style in styles:
+            maps = self._sample([visit.heights[style.name] for visit in visits]) + self._outside
+            heights = np.nan_to_num(maps)
+            scale = height_scale(style.colour, highest=heights.max(), unit="µm")
+            changes = change_scale(np.abs(heights[-1] - heights[0]).max())
+            rows[style.title] = self._row(maps, scale, changes, "class", style.name)
+        return rows
+
+    def _row(self, maps: np.ndarray, scale: Scale, changes: Scale, kind: Kind, name: str) -> list[Map]:
+        def draw(title: str, caption: str, values: np.ndarray, scale: Scale, texts: Texts) -> Map:
+            bullseye, picture = self.canvas.bullseye(texts.by_region(kind, name)), scale.paint(values)
+            caption += f"; {'volumes in nL' if kind == 'class' else 'means in µm'}" if bullseye else ""
+            return Map(
+                title=title, caption=caption, canvas=self.canvas, picture=picture, scale=scale, bullseye=bullseye
+            )
+
+        visits = self._visits
+        row = [
+            draw(f"Visit {number}", date_and_time(visit["acquired"]), values, scale, Texts(visit))
+            for number, (visit, values) in enumerate(zip(visits, maps, strict=True), 1)
+        ]
+        change = Texts(visits[-1], since=visits[0])
+        return [*row, draw("Change", f"From visit 1 to {len(visits)}", maps[-1] - maps[0], changes, change)]
+
+    def _sample(self, maps: Sequence[np.ndarray]) -> np.ndarray:
         return np.array(
             [
-                canvas.sample(pixels * visit.axial_mm * UM_PER_MM, visit.field, centre=centre)
-                for pixels, (visit, centre) in zip(maps, comparison.placed, strict=True)
+                self.canvas.sample(pixels * visit.axial_mm * UM_PER_MM, visit.field, centre=centre)
+                for pixels, (visit, centre) in zip(maps, self._comparison.placed, strict=True)
             ]
         )
-
-    outside = np.isnan(sample([np.zeros(visit.measurements["shape"][::-2]) for visit in comparison.visits])).any(axis=0)
-
-    def draw(title: str, caption: str, values: np.ndarray, scale: Scale, figures: list) -> Map:
-        picture = scale.paint(np.where(outside, np.nan, values))
-        return Map(title=title, caption=caption, canvas=canvas, picture=picture, scale=scale, figures=figures)
-
-    def draw_visits(values: np.ndarray, scale: Scale, figures: Sequence[list]) -> list[Map]:
-        captions = [date_and_time(visit["acquired"]) or visit["name"] for visit in visits]
-        return [draw(f"Visit {i + 1}", captions[i], values[i], scale, figures[i]) for i in range(len(visits))]
-
-    rows = {}
-    thickness_maps = [visit.retina.thickness for visit in comparison.visits if visit.retina]
-    if len(thickness_maps) == len(visits):
-        thickness, means = sample(thickness_maps), [thickness_by_region(visit) for visit in visits]
-        changes = canvas.annotate(difference(means[0], means[-1]), partial(signed, write=number))
-        rows[f"{THICKNESS}, µm"] = [
-            *draw_visits(thickness, THICKNESS_SCALE, [canvas.annotate(mean, number) for mean in means]),
-            draw("Change", f"From visit 1 to {len(visits)}", thickness[-1] - thickness[0], CHANGE_SCALE, changes),
-        ]
-    for style in class_styles(comparison.classes):
-        volumes = [visit["classes"][style.name] for visit in visits]
-        if any(volume["volume_nl"] for volume in volumes):
-            heights = sample([visit.heights[style.name] for visit in comparison.visits])
-            scale = height_scale(style.colour, highest=np.nanmax(heights), unit="µm")
-            figures = [canvas.annotate(volume_by_region(volume), nanolitres) for volume in volumes]
-            rows[f"{style.title}: height, and volumes in nL"] = draw_visits(heights, scale, figures)
-    return rows

@@ -1,17 +1,25 @@
 """One B-scan with its overlays, as a single picture."""
 
-from functools import partial
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
 
-from PIL import Image, ImageDraw, ImageFont
+import numpy as np
+from PIL import Image, ImageColor, ImageDraw, ImageFont
 
-from angus_oct.report.bscans import grey_picture, overlays, surface_lines
+from angus_oct.quantify.classes import ANOMALY, ClassStyle
+from angus_oct.quantify.frames import bounding_box
+from angus_oct.quantify.retina import Retina
+from angus_oct.report import content
+from angus_oct.report.bscans import grey_picture
 from angus_oct.report.style import RESEARCH_USE, RETINA_COLOUR, eye_name
-from angus_oct.report.view import SCALE_BAR_MM, ResultView
+from angus_oct.report.view import ResultView
 
 _WIDTH = 900
 _PAD = 12
 _LINE = 24
-_FONT_SIZE = 15
+_SCALE_BAR_MM = 0.2
+_FILL_ALPHA, _ANOMALY_FILL_ALPHA = 95, 45
+_SURFACE_POINTS = 128
 
 
 def plain_bscan(view: ResultView, index: int) -> Image.Image:
@@ -23,45 +31,84 @@ def draw_bscan(view: ResultView, index: int) -> Image.Image:
     _, rows, columns = view.image.shape
     picture = plain_bscan(view, index).convert("RGB")
     width, height = picture.size
-    colours = Image.new("RGBA", (columns, rows))
-    for overlay in overlays(view.labels[index], view.styles):
-        colours.alpha_composite(overlay.picture.convert("RGBA"), (overlay.left, overlay.top))
-    colours = colours.resize(picture.size, Image.Resampling.BILINEAR)
-    picture.paste(colours, mask=colours)
+    _paint_lesions(picture, view.labels[index], view.styles)
 
     draw = ImageDraw.Draw(picture)
-    write = partial(draw.text, font=ImageFont.load_default(_FONT_SIZE), stroke_width=1, stroke_fill="black")
-    for line in surface_lines(view.retina, index) if view.retina else ():
+    write = partial(draw.text, font=_font(), stroke_width=1, stroke_fill="black")
+    for line in _surface_lines(view.retina, index) if view.retina else ():
         draw.line((line * (width / columns, height / rows)).ravel().tolist(), fill=RETINA_COLOUR)
     if view.sides:
         write((_PAD, _PAD), view.sides[0], anchor="la")
         write((width - _PAD, _PAD), view.sides[1], anchor="ra")
-    if view.scale_bar:
-        across, down, floor = view.scale_bar[0] * width, view.scale_bar[1] * height, height - _PAD
+    if view.size_mm:
+        across, down = _SCALE_BAR_MM * width / view.size_mm[0], _SCALE_BAR_MM * height / view.size_mm[1]
+        floor = height - _PAD
         draw.line([(_PAD, floor - down), (_PAD, floor), (_PAD + across, floor)], width=2)
-        write((1.5 * _PAD + across, floor), f"{SCALE_BAR_MM} mm", anchor="ls")
+        write((1.5 * _PAD + across, floor), f"{_SCALE_BAR_MM} mm", anchor="ls")
     return picture
 
 
-def draw_overlay(view: ResultView) -> Image.Image:
+def add_legend(bscan: Image.Image, view: ResultView) -> Image.Image:
     """The key B-scan above a legend, so that the picture can travel alone."""
-    bscan = draw_bscan(view, view.key_bscan)
-    font = ImageFont.load_default(_FONT_SIZE)
-    places, x, y = [], float(_PAD), bscan.height + _LINE
-    for style in view.styles:
-        length = font.getlength(style.title) + 3.5 * _PAD
+    legend = _legend(tuple(view.styles))
+    picture = Image.new("RGB", (_WIDTH, bscan.height + legend.height))
+    picture.paste(bscan)
+    picture.paste(legend, (0, bscan.height))
+    scan = f"{eye_name(view.measurements['laterality'])}, B-scan {view.key_bscan + 1} of {len(view.image)}"
+    caption = ". ".join(filter(None, [scan, content.standing(view.measurements), f"{RESEARCH_USE}."]))
+    ImageDraw.Draw(picture).text((_PAD, picture.height - _LINE), caption, font=_font(), anchor="lm", fill="#aab5c0")
+    return picture
+
+
+def legend_share(styles: Sequence[ClassStyle]) -> float:
+    """The height of the legend under a B-scan, as a share of their width."""
+    return _legend(tuple(styles)).height / _WIDTH
+
+
+@cache
+def _legend(styles: tuple[ClassStyle, ...]) -> Image.Image:
+    """The classes' colours and titles, above a free line."""
+    places, x, y = [], float(_PAD), _LINE
+    for style in styles:
+        length = _font().getlength(style.title) + 3.5 * _PAD
         if x + length > _WIDTH:
             x, y = _PAD, y + _LINE
         places.append((style, x, y))
         x += length
-
-    picture = Image.new("RGB", (_WIDTH, y + 2 * _LINE), "#17212b")
-    picture.paste(bscan)
-    draw = ImageDraw.Draw(picture)
+    legend = Image.new("RGB", (_WIDTH, y + 2 * _LINE), "#17212b")
+    draw = ImageDraw.Draw(legend)
     for style, left, middle in places:
         draw.rectangle((left, middle - _PAD / 2, left + _PAD, middle + _PAD / 2), fill=style.colour)
-        draw.text((left + 1.6 * _PAD, middle), style.title, font=font, anchor="lm")
-    eye = eye_name(view.measurements["laterality"])
-    caption = f"{eye}, B-scan {view.key_bscan + 1} of {len(view.image)}. {RESEARCH_USE}."
-    draw.text((_PAD, y + _LINE), caption, font=font, anchor="lm", fill="#aab5c0")
-    return picture
+        draw.text((left + 1.6 * _PAD, middle), style.title, font=_font(), anchor="lm")
+    return legend
+
+
+@cache
+def _font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(15)
+
+
+def _paint_lesions(picture: Image.Image, frame: np.ndarray, styles: Sequence[ClassStyle]) -> None:
+    """Each class is filled faintly and outlined, so that the tissue stays visible."""
+    labels = np.asarray(Image.fromarray(frame.astype(np.uint8)).resize(picture.size, Image.Resampling.NEAREST))
+    if not (labelled := bounding_box(labels)):
+        return
+    for style in styles:
+        mask = labels[labelled] == style.label
+        if box := bounding_box(mask):
+            padded = np.pad(mask[box], 1)
+            inside = padded[:-2, 1:-1] & padded[2:, 1:-1] & padded[1:-1, :-2] & padded[1:-1, 2:]
+            fill = _ANOMALY_FILL_ALPHA if style.name == ANOMALY else _FILL_ALPHA
+            alpha = mask[box] * np.where(inside, np.uint8(fill), np.uint8(255))
+            corner = labelled[1].start + box[1].start, labelled[0].start + box[0].start
+            picture.paste(ImageColor.getrgb(style.colour), corner, Image.fromarray(alpha))
+
+
+def _surface_lines(retina: Retina, index: int) -> Iterator[np.ndarray]:
+    """The retina's top and bottom in one B-scan as lines of (x, y) pixels, broken where there is no retina."""
+    found = retina.found[index]
+    step = max(len(found) // _SURFACE_POINTS, 1)
+    for start, stop in np.flatnonzero(np.diff(found, prepend=False, append=False)).reshape(-1, 2):
+        columns = np.r_[start : stop - 1 : step, stop - 1]
+        for surface in (retina.top, retina.bottom):
+            yield np.stack([columns, surface[index, columns]], axis=1)

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import zlib
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,8 @@ from angus_oct import __version__
 
 if TYPE_CHECKING:
     from jinja2 import Environment
+
+QUICK_PNG: dict[str, Any] = {"compress_level": 1, "compress_type": zlib.Z_RLE}  # speckle has no longer repeats to find
 
 
 def render_page(template: str, **context: Any) -> str:
@@ -29,6 +32,10 @@ def data_uri(picture: Image.Image, file_format: str = "png", **options: Any) -> 
     return f"data:image/{file_format};base64,{base64.b64encode(encode(picture, file_format, **options)).decode()}"
 
 
+def png_uri(picture: Image.Image) -> str:
+    return data_uri(picture, **QUICK_PNG)
+
+
 @cache
 def _environment() -> "Environment":
     from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -41,5 +48,6 @@ def _environment() -> "Environment":
         lstrip_blocks=True,
     )
     environment.globals["version"] = __version__
-    environment.filters["data_uri"] = data_uri
+    environment.filters |= {"data_uri": data_uri, "png_uri": png_uri}
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment

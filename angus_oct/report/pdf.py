@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import cache
 from html import escape
 from importlib.resources import files
+from math import ceil
 
 from PIL.Image import Image as Picture
 from reportlab import rl_config
@@ -17,10 +18,11 @@ from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Flowable, Image, KeepTogether, Paragraph, SimpleDocTemplate, Spacer, Table
 
 from angus_oct import __version__
-from angus_oct.report import content, fundus
+from angus_oct.report import content, tables
+from angus_oct.report.canvas import SIZE, Bullseye, Map
 from angus_oct.report.overlay import draw_bscan, plain_bscan
 from angus_oct.report.page import encode
-from angus_oct.report.style import RESEARCH_USE, eye_name
+from angus_oct.report.style import RESEARCH_USE, date_and_time, eye_name
 from angus_oct.report.view import ResultView
 
 rl_config.useA85 = False  # spelling the pictures out in ASCII takes most of the time, and a quarter more space
@@ -29,7 +31,7 @@ _MARGIN = 36
 _WIDTH = A4[0] - 2 * _MARGIN - 12
 _INK, _MUTED, _LINE, _WASH, _WARNING = "#17212b", "#5b6875", "#dde3e9", "#f4f6f8", "#fff6e3"
 _REGULAR, _BOLD = "DejaVuSans", "DejaVuSans-Bold"
-_MAPS_PER_ROW, _TILES_PER_ROW = 3, 5
+_MAPS_PER_ROW, _TILES_PER_ROW = 2, 5
 
 
 def render_pdf(view: ResultView, *, patient: Mapping[str, str]) -> bytes:
@@ -37,27 +39,33 @@ def render_pdf(view: ResultView, *, patient: Mapping[str, str]) -> bytes:
     _register_fonts()
     measurements = view.measurements
     eye = eye_name(measurements["laterality"])
-    facts = {**patient, **content.facts(measurements)}
+    facts = content.facts(measurements)
+    facts = {**patient, **{"In the study" if term in patient else term: value for term, value in facts.items()}}
+    identity = [*patient.values(), eye, date_and_time(measurements["acquired"]), content.standing(measurements)]
     story = [
         _text(f"OCT report · {eye}", size=17, bold=True, after=2),
         _text(RESEARCH_USE, size=10, colour=_MUTED, after=6),
         _text("  ·  ".join(f"{term}: {value}" for term, value in facts.items()), after=8),
+        _text(" ".join(content.review(measurements)), after=4),
         *(_warning(warning) for warning in measurements["warnings"]),
         _tiles(content.tiles(measurements)),
     ]
-    if volumes := content.volume_table(measurements):
+    if volumes := tables.class_table(measurements):
         story.append(_table(volumes, size=8))
     story += [Spacer(0, 4), _text(content.placement(measurements), colour=_MUTED), _section("B-scans", _bscans(view))]
     if maps := view.maps():
         story.append(_section("En-face maps", _columns([_map(one) for one in maps], _MAPS_PER_ROW)))
-    if sectors := content.sector_table(measurements):
+    texts, quadrants = tables.Texts(measurements), bool(view.en_face and view.en_face.canvas.nasal)
+    if sectors := texts.sector_table(view.styles, quadrants=quadrants):
         story.append(_section("ETDRS sectors", _table(sectors, size=6.5)))
+    if layers := texts.layer_table(quadrants=quadrants):
+        story.append(_section("Layer thickness", _table(layers, size=6.5)))
     story += [Spacer(0, 6), _text(" ".join(content.notes(measurements)), size=7, colour=_MUTED)]
 
     def draw_footer(page: Canvas, _: SimpleDocTemplate) -> None:
         page.setFont(_REGULAR, 7)
         page.setFillColor(_MUTED)
-        page.drawString(_MARGIN + 6, _MARGIN / 2, " · ".join([*patient.values(), eye, RESEARCH_USE]))
+        page.drawString(_MARGIN + 6, _MARGIN / 2, " · ".join(filter(None, [*identity, RESEARCH_USE])))
         page.drawRightString(A4[0] - _MARGIN - 6, _MARGIN / 2, f"angus-oct {__version__} · page {page.getPageNumber()}")
 
     pdf = io.BytesIO()
@@ -122,10 +130,11 @@ def _tiles(tiles: list[content.Tile]) -> Table:
         for tile in tiles
     ]
     style = ("BACKGROUND", (0, 0), (-1, -1), _WASH), ("GRID", (0, 0), (-1, -1), 3, "white")
-    return _columns(cells, min(len(cells), _TILES_PER_ROW), style=(*style, ("BOTTOMPADDING", (0, 0), (-1, -1), 6)))
+    per_row = ceil(len(cells) / ceil(len(cells) / _TILES_PER_ROW))  # rows of about one length
+    return _columns(cells, per_row, style=(*style, ("BOTTOMPADDING", (0, 0), (-1, -1), 6)))
 
 
-def _table(table: content.Table, *, size: float) -> Table:
+def _table(table: tables.Table, *, size: float) -> Table:
     header = [_text(title, size=size, colour=_MUTED, right=index > 0) for index, title in enumerate(table.header)]
     rows = [
         [_text(row.title, size=size, swatch=row.colour), *(_text(cell, size=size, right=True) for cell in row.cells)]
@@ -156,50 +165,56 @@ def _bscans(view: ResultView) -> Table:
     return _columns(cells, 2)
 
 
-def _map(drawn: fundus.Map) -> list[Flowable]:
+def _map(drawn: Map) -> list[Flowable]:
     return [_text(drawn.title, size=7.5, bold=True), _text(drawn.caption, size=7, colour=_MUTED), _MapDrawing(drawn)]
 
 
 class _MapDrawing(Flowable):
-    """A map above its legend, drawn in the canvas's units."""
+    """A map beside its figures and legend, drawn in the canvas's units."""
 
-    _LEGEND = 30
+    _SIDE = 220
 
-    def __init__(self, drawn: fundus.Map) -> None:
+    def __init__(self, drawn: Map) -> None:
         super().__init__()
         self._map = drawn
         self.width = _WIDTH / _MAPS_PER_ROW - 12
-        self.height = self.width * (1 + self._LEGEND / fundus.SIZE)
+        self.height = self.width * SIZE / (SIZE + self._SIDE)
 
     def draw(self) -> None:
-        page, canvas, size = self.canv, self._map.canvas, fundus.SIZE
-        page.scale(self.width / size, self.width / size)
-        page.translate(0, self._LEGEND)
-        self._place(self._map.picture, 0, 0, size, size)
-        self._place(self._map.scale.legend, 0.05 * size, -10, 0.9 * size, 8)
-        page.setStrokeColor(_INK, alpha=0.55)
-        for x, y, radius in canvas.circles:
-            page.circle(x, size - y, radius)
-        page.lines([(x1, size - y1, x2, size - y2) for x1, y1, x2, y2 in canvas.spokes])
+        page, canvas = self.canv, self._map.canvas
+        page.scale(self.height / SIZE, self.height / SIZE)
+        left, right = SIZE + 10, SIZE + self._SIDE - 10
+        self._place(self._map.picture, 0, 0, SIZE, SIZE)
+        self._place(self._map.scale.legend, left, 32, right - left, 10)
+        for colour, width in (("white", 2), (_INK, 0.8)):
+            page.setStrokeColor(colour, alpha=0.6)
+            page.setLineWidth(width)
+            for x, y, radius in canvas.circles:
+                page.circle(x, SIZE - y, radius)
+            page.lines([(x1, SIZE - y1, x2, SIZE - y2) for x1, y1, x2, y2 in canvas.spokes])
 
-        page.setFont(_REGULAR, 11)
+        page.setFont(_REGULAR, 13)
         page.setFillColor(_MUTED)
         writers = page.drawString, page.drawCentredString, page.drawRightString
-        for write, share, tick in zip(writers, (0.05, 0.5, 0.95), self._map.scale.ticks, strict=True):
-            write(share * size, -24, tick)
+        for write, x, tick in zip(writers, (left, (left + right) / 2, right), self._map.scale.ticks, strict=True):
+            write(x, 15, tick)
         for x, y, letter in canvas.compass:
-            page.drawCentredString(x, size - y - 4, letter)
+            page.drawCentredString(x, SIZE - y - 5, letter)
+        if self._map.bullseye:
+            page.translate((left + right) / 2, 175)
+            self._draw_bullseye(self._map.bullseye, radius=(right - left) / 2)
 
-        page.setFont(_BOLD, 12)
+    def _draw_bullseye(self, bullseye: Bullseye, *, radius: float) -> None:
+        page = self.canv
+        page.scale(radius / bullseye.radii[-1], radius / bullseye.radii[-1])
+        page.setLineWidth(0.5)
+        for ring in bullseye.radii:
+            page.circle(0, 0, ring)
+        page.lines(bullseye.spokes)
+        page.setFont(_REGULAR, 10)
         page.setFillColor(_INK)
-        page.setStrokeColor("white", alpha=0.85)
-        page.setLineWidth(2.6)
-        page.setLineJoin(1)
-        for x, y, figure in self._map.figures:
-            page.saveState()
-            page.drawCentredString(x, size - y - 4, figure, mode=1)  # a white halo
-            page.restoreState()
-            page.drawCentredString(x, size - y - 4, figure)
+        for x, y, figure in bullseye.figures:
+            page.drawCentredString(x, -y - 3.5, figure)
 
     def _place(self, picture: Picture, *box: float) -> None:
-        self.canv.drawImage(ImageReader(picture.convert("RGB")), *box)
+        self.canv.drawImage(ImageReader(picture.convert("RGBA")), *box, mask="auto")

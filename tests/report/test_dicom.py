@@ -273,6 +273,37 @@ def test_the_pdf_holds_the_report(plain):
         assert expected in text
 
 
+@needs("dciodvfy")
+@needs("pdftotext")
+def test_layers_seven_classes_and_the_review_reach_the_objects(plain, tmp_path):
+    (source,) = find_scans(plain.sources[0].parent)
+    phantom = Phantom(shape=(61, 126, 9), laterality="L", layered=True, pit_um=0, acquired="2026-03-02T10:11:12")
+    for index, name in enumerate(phantom.classes):
+        phantom.add(name, at=(0.8 * index - 2.4, 2.4))
+
+    def write(**remarks):
+        measurements = phantom.measure(**remarks)
+        paths = write_dicom_results(tmp_path, source=source, measurements=measurements, **phantom.volumes())
+        assert [validation_errors(path) for path in paths] == [[], [], []]
+        _, report, document = map(pydicom.dcmread, paths)
+        pdf = subprocess.run(
+            ["pdftotext", "-", "-"], input=document.EncapsulatedDocument, capture_output=True, check=True
+        )
+        comments = " ".join(element.value for element in report.iterall() if element.keyword == "TextValue")
+        return comments, pdf.stdout.decode().rstrip("\f").split("\f")
+
+    comments, sheets = write(review_score=0.7, review_reasons=["The PED is in doubt."])
+    assert all(said in comments and said in sheets[0] for said in ("Review score 0.70", "The PED is in doubt."))
+    comments, sheets = write(corrected=True)
+    assert "A user corrected" in comments and "Ganglion cell layer" in sheets[-1]
+    assert all("Left eye (OS) · 2026-03-02 10:11 · Corrected" in sheet for sheet in sheets)
+    report = highdicom.sr.srread(tmp_path / "sr.dcm").content
+    assert len({group.finding_type.value for group in report.get_volumetric_roi_measurement_groups()}) == 7
+    groups = {group.tracking_identifier: group for group in report.get_image_measurement_groups()}
+    assert len(groups) == 11
+    assert {one.name.value: one.value for one in groups["GCL"].get_measurements()}["thickness-N1"] == 32
+
+
 def test_uids_follow_the_source_the_model_and_the_content(plain, tmp_path):
     def uids(results):
         return [

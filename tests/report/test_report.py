@@ -1,7 +1,5 @@
-import base64
 import csv
 import html
-import io
 import json
 import re
 
@@ -10,11 +8,12 @@ import pytest
 from PIL import Image, ImageColor
 
 from angus_oct.cli import main
-from angus_oct.quantify.frames import frames_of
+from angus_oct.io.fundus import Fundus
+from angus_oct.quantify.figures import NL, UM
 from angus_oct.report import write_report
-from angus_oct.report.bscans import grey_picture
-from angus_oct.report.fundus import SIZE
-from angus_oct.report.style import nanolitres, signed
+from angus_oct.report.bscans import encode_bscans, grey_picture, stored_bscans
+from angus_oct.report.canvas import SIZE
+from angus_oct.report.style import written, written_change
 from angus_oct.report.view import ResultView
 from tests.quantify.phantom import Phantom
 
@@ -28,30 +27,66 @@ def report(folder, phantom, **options):
 
 
 def words(page):
-    return " ".join(html.unescape(re.sub(r"<(style|script)>.*?</\1>|<[^>]*>", " ", page, flags=re.S)).split())
+    return " ".join(html.unescape(re.sub(r"<(style|script)\b.*?</\1>|<[^>]*>", " ", page, flags=re.S)).split())
 
 
 def test_the_figures_come_first_and_the_page_needs_no_other_file(tmp_path):
     phantom = Phantom(laterality="L", acquired="2026-03-02T10:11:12")
     phantom.add("srf", at=(0, 2), radius=0.7)
     page = report(tmp_path, phantom)
-    opening = words(page).partition("Volume, nL")[0]
+    opening = words(page).partition("Previous")[0]
     for expected in ("Left eye (OS)", "Research use only", "2026-03-02 10:11", "Subretinal fluid 122 nL 1 lesion"):
         assert expected in opening
     assert "centred on the detected fovea" in words(page)
     assert {address[:11] for address in re.findall(r'(?:src|href)="([^"]*)"', page)} == {"data:image/"}
 
 
-def test_overlays_are_the_labels_pixel_for_pixel(tmp_path):
+def test_the_layers_and_the_review_are_on_the_page(tmp_path):
+    phantom = Phantom(shape=SMALL, layered=True, pit_um=0)
+    phantom.labels[::4, 70, 4] = 5
+    doubt = {"review_score": 0.824, "review_reasons": ["The fluid is in doubt."]}
+    text = words(report(tmp_path, phantom, patient="P07", **doubt))
+    for expected in ("Patient P07", "Review score 0.82", "in doubt", "16 foci", "Ganglion cell layer, µm 32 32"):
+        assert expected in text
+    text = words(report(tmp_path, phantom, corrected=True, **doubt))
+    assert "Corrected" in text and "in doubt" not in text
+
+
+def test_a_trace_of_fluid_is_said_to_be_within_the_noise(tmp_path):
+    phantom = Phantom()
+    phantom.labels[80, 70, 32] = 1
+    phantom.add("srf", at=(0, 2), radius=0.7)
+    text = words(report(tmp_path, phantom))
+    assert "Intraretinal fluid <0.1 nL 1 lesion; within scan-to-scan noise" in text
+    assert "Subretinal fluid 122 nL 1 lesion Pigment" in text
+
+
+@pytest.mark.parametrize("directions", ["LS", "SR"])
+def test_maps_are_blank_where_bscans_are_missing(directions):
+    positions = tuple(0.1 * index for index in range(65) if not 28 <= index < 37)
+    sides = {"lateral_direction": directions[0], "bscan_direction": directions[1]}
+    phantom = Phantom(shape=(64, 128, 56), positions_mm=positions, layered=True, **sides)
+    phantom.labels[:, 70:80] = 1
+    view = ResultView(measurements=phantom.measure(grid_centre="scan"), **phantom.volumes())
+    for drawn in [*view.maps(), *view.layer_maps()]:
+        seen = np.array(drawn.picture.convert("RGBA"))[..., 3] > 0
+        middle = (seen if directions == "LS" else seen.T)[:, len(seen) // 2]
+        blank_mm = np.count_nonzero(~np.trim_zeros(middle)) * drawn.canvas.side_mm / len(seen)
+        assert blank_mm == pytest.approx(0.9, abs=0.04)
+
+
+def test_a_noisy_cirrus_cube_keeps_within_its_room():
+    frame = np.random.default_rng(0).integers(0, 256, (1024, 512), dtype=np.uint8)
+    assert 8e6 < sum(map(len, encode_bscans(np.broadcast_to(frame, (128, 1024, 512))))) <= 12e6
+
+
+def test_a_reports_bscans_are_found_among_its_other_pictures(tmp_path):
     phantom = Phantom(shape=SMALL)
-    phantom.add("irf", at=(1, 0), radius=1)
-    phantom.add("ped", at=(-1.5, 1), radius=1, level=0.07)
-    drawn = np.zeros_like(frames_of(phantom.volumes()["labels"]))
-    for frame, markup in zip(drawn, report(tmp_path, phantom).split('class="frame"')[1:], strict=True):
-        for label, x, y, png in re.findall(r'<image data-layer="(\d)" x="(\d+)" y="(\d+)".*?base64,(.*?)"', markup):
-            rows, columns = np.nonzero(Image.open(io.BytesIO(base64.b64decode(png))).convert("RGBA").getchannel("A"))
-            frame[rows + int(y), columns + int(x)] = int(label)
-    np.testing.assert_array_equal(drawn.T, phantom.labels)
+    lines = np.array([[(10, y), (90, y)] for y in range(90, 0, -10)], dtype=float)
+    fundus, volumes = Fundus(np.zeros((100, 100), np.uint8), lines), phantom.volumes()
+    write_report(tmp_path, measurements=phantom.measure(), fundus=fundus, **volumes)
+    assert stored_bscans(tmp_path / "report.html", count=9) == encode_bscans(phantom.image().T)
+    assert stored_bscans(tmp_path / "none.html", count=9) is None
 
 
 @pytest.mark.parametrize("directions", ["LS", "RI", "SR", "IL"])
@@ -61,13 +96,13 @@ def test_maps_show_the_eye_as_the_examiner_sees_it(directions, laterality, on_th
     phantom.add("irf", at=(2.2, 0.8))
     view = ResultView(measurements=phantom.measure(grid_centre="scan"), **phantom.volumes())
     _, irf = view.maps()
-    rows, columns = np.nonzero(np.array(irf.picture.convert("RGB"))[..., 0] < 200)
+    rows, columns = np.nonzero(np.array(irf.picture.convert("RGBA"))[..., 3] > 100)
     x, y = np.array([columns.mean(), rows.mean()]) * SIZE / irf.picture.width
     assert x > SIZE / 2 > y
     assert (x, y) == pytest.approx(irf.canvas.place(2.2, 0.8), abs=1.5)
-    assert [(x, y) for x, y, text in irf.figures if text != "0"] == [irf.canvas.place(2.25, 0)]
+    assert [figure for figure in irf.bullseye.figures if figure[2] != "0"] == [max(irf.bullseye.figures)]
     assert max(irf.canvas.compass)[2] == on_the_right
-    x1, y1, x2, y2 = view.en_face.bscan_lines[view.key_bscan]
+    (x1, y1), (x2, y2) = view.en_face.bscan_lines[view.key_bscan]
     assert min(x1, x2) - 2 < x < max(x1, x2) + 2 and min(y1, y2) - 2 < y < max(y1, y2) + 2
 
 
@@ -93,6 +128,10 @@ def test_a_bscans_ends_are_named_only_when_known(info, sides):
         ({"laterality": None}, "Inner ring", "Inner nasal"),
         ({"region": "disc"}, "no macular figures", "Central thickness"),
         ({"pattern": "radial"}, "mm²", "En-face"),
+        ({"spacing_mm": (0.1, 0.008, None)}, "mm² summed over 9 B-scans", "nL"),
+        ({"spacing_mm": (0.1, 0.008, None)}, "the distance between its B-scans is unknown", "raster of parallel"),
+        ({"pattern": "circle", "region": "disc"}, "A circle scan has no volumes", "macular figures"),
+        ({"acquired": None}, "Acquired Date unknown", "None"),
         ({"shape": (64, 128, 1)}, "B-scan 1 of 1", "En-face"),
         ({"spacing_mm": (None, None, None)}, "pixels", "µm"),
     ],
@@ -140,7 +179,7 @@ def test_float_and_deep_bscans_become_small_grey_pictures():
 
 
 def test_a_trace_is_never_written_as_nothing():
-    assert [nanolitres(nl) for nl in (None, 0, 0.004, 0.06, 99.97, 1234.5)] == [
+    assert [written(nl, NL) for nl in (None, 0, 0.004, 0.06, 99.97, 1234.5)] == [
         "–",
         "0",
         "<0.1",
@@ -148,7 +187,23 @@ def test_a_trace_is_never_written_as_nothing():
         "100",
         "1\u202f234",
     ]
-    assert [signed(nl, nanolitres) for nl in (None, 0, -2.0, 3.0)] == ["–", "0", "−2.0", "+3.0"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "unit", "change"),
+    [
+        (500.4, 501.6, UM, "+2"),
+        (499.6, 500.4, UM, "0"),
+        (300.4, 300.6, UM, "+1"),
+        (0.01, 0.04, NL, "0"),
+        (5.04, 3.0, NL, "−2.0"),
+        (0.3, 102.2, NL, "+101.7"),
+        (251.3, 0, NL, "−251"),
+        (None, 3, NL, "–"),
+    ],
+)
+def test_a_change_agrees_with_its_two_figures_as_they_are_written(before, after, unit, change):
+    assert written_change(before, after, unit) == change
 
 
 def test_the_compare_command_writes_a_page_a_table_and_the_figures(tmp_path):
@@ -156,6 +211,8 @@ def test_the_compare_command_writes_a_page_a_table_and_the_figures(tmp_path):
     for month, radius in {3: 0.5, 1: 1.0, 2: 0.8}.items():
         phantom = Phantom(name=f"<i>{month}", acquired=f"2026-0{month}-01", patient_key="patient")
         phantom.add("srf", at=(0, 0), radius=radius)
+        phantom.add("ped", at=(2, 0), radius=0.5)
+        phantom.add("irf", at=(-2, 0), radius=0.5 + month / 200)
         folders.append(str(phantom.save_result(tmp_path / str(month))))
     assert main(["compare", *folders, "-o", str(tmp_path / "out")]) == 0
 
@@ -164,5 +221,12 @@ def test_the_compare_command_writes_a_page_a_table_and_the_figures(tmp_path):
     assert volumes == pytest.approx([251, 161, 63], rel=0.02)
     assert change == pytest.approx(volumes[-1] - volumes[0])
     page = (tmp_path / "out/comparison.html").read_text(encoding="utf-8")
-    assert f"Subretinal fluid −{-change:.0f} nL" in words(page)
+    for tile in (
+        r"Change in subretinal fluid −1\d\d(\.\d)? nL from 2\d\d to 6\d\.\d nL; beyond scan-to-scan noise",
+        r"Change in subretinal fluid in the central 1 mm −\d",
+        r"Change in intraretinal fluid \+\d\.\d nL from \S+ to \S+ nL; within scan-to-scan noise",
+        r"Change in pigment epithelial detachment No change 6\d\.\d nL at both visits",
+        "Not found at any visit: Other anomaly",
+    ):
+        assert re.search(tile, words(page))
     assert "<i>" not in page

@@ -8,7 +8,7 @@ from pydicom.sr.coding import Code
 from angus_oct.quantify.classes import ClassStyle
 from angus_oct.quantify.etdrs import DISCS, RINGS
 from angus_oct.quantify.figures import Figure, Unit
-from angus_oct.report.content import SECTOR_NAMES
+from angus_oct.report.tables import SECTOR_NAMES
 
 SOFTWARE = "angus-oct"
 PRIVATE_SCHEME = "99ANGUSOCT"

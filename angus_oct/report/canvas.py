@@ -1,8 +1,8 @@
 """En-face maps with the ETDRS grid, drawn as the examiner sees the eye."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from PIL import Image
@@ -13,7 +13,8 @@ from angus_oct.report.scales import Scale
 
 SIZE = 300  # the side of a map in drawing units, which run rightwards and downwards
 _MARGIN = 15
-_PIXELS = 450
+_FINE_PIXELS = 400  # a focus must not fall between two of them
+SMOOTH_PIXELS = 200
 
 Line = tuple[float, float, float, float]
 Text = tuple[float, float, str]
@@ -45,19 +46,21 @@ class Canvas:
             middle=tuple((low + high) / 2), side_mm=side_mm, grid=grid, nasal=nasal_sign(placed[0][0], laterality)
         )
 
-    def sample(self, values: np.ndarray, field: Field, *, centre: Point) -> np.ndarray:
-        offsets = ((np.arange(_PIXELS) + 0.5) / _PIXELS - 0.5) * self.side_mm
-        return field.picture(values, right=self.middle[0] + offsets, up=self.middle[1] - offsets, centre=centre)
+    def sample(self, values: np.ndarray, field: Field, *, centre: Point, pixels: int = _FINE_PIXELS) -> np.ndarray:
+        offsets = ((np.arange(pixels) + 0.5) / pixels - 0.5) * self.side_mm
+        return field.picture(
+            values.astype(np.float32), right=self.middle[0] + offsets, up=self.middle[1] - offsets, centre=centre
+        )
 
     def place(self, right: float, up: float) -> Point:
         """Fundus coordinates in drawing units."""
         x, y = (right - self.middle[0]) / self.side_mm, (self.middle[1] - up) / self.side_mm
         return round(float(0.5 + x) * SIZE, 1), round(float(0.5 + y) * SIZE, 1)
 
-    def bscan_lines(self, field: Field, *, centre: Point) -> list[Line]:
-        """Each B-scan's line, from its first A-scan to its last."""
+    def bscan_lines(self, field: Field, *, centre: Point) -> np.ndarray:
+        """(B-scan, 2, 2): where each B-scan's first and last A-scan lie."""
         right, up = field.to_fundus(np.array([0, field.width_mm]), field.positions_mm[:, None], centre=centre)
-        return [(*self.place(x[0], y[0]), *self.place(x[1], y[1])) for x, y in zip(right, up, strict=True)]
+        return np.array([list(map(self.place, xs, ys)) for xs, ys in zip(right, up, strict=True)])
 
     @property
     def circles(self) -> list[tuple[float, float, float]]:
@@ -67,8 +70,8 @@ class Canvas:
     def spokes(self) -> list[Line]:
         if not (self.grid and self.nasal):
             return []
-        near, far = RADII_MM[0] / 2**0.5, RADII_MM[-1] / 2**0.5
-        return [(*self.place(x * near, y * near), *self.place(x * far, y * far)) for x in (-1, 1) for y in (-1, 1)]
+        (x, y, near), _, (*_, far) = self.circles
+        return _spokes(near, far, around=(x, y))
 
     @property
     def compass(self) -> list[Text]:
@@ -78,20 +81,31 @@ class Canvas:
         near, middle, far = _MARGIN / 2, SIZE / 2, SIZE - _MARGIN / 2
         return [(middle, near, "S"), (middle, far, "I"), (near, middle, left), (far, middle, right)]
 
-    def annotate(self, figures: Mapping[str, float | None], write: Callable[[float | None], str]) -> list[Text]:
-        """Each region's figure, in its place on the grid."""
-        if not (self.grid and figures):
-            return []
-        inner, outer = np.convolve(RADII_MM, [0.5, 0.5], "valid")
-        places = {"C0": (0, 0), "inner": (0, inner), "outer": (0, outer)}
+    def bullseye(self, figures: Mapping[str, str]) -> "Bullseye | None":
+        """Each region's figure in its place on a diagram of the grid."""
+        if not self.grid:
+            return None
+        inner, outer = np.convolve(Bullseye.radii, [0.5, 0.5], "valid").tolist()
+        places = {"inner": (0, -inner), "outer": (0, -outer)}
         if self.nasal:
-            sides = {"N": (self.nasal, 0), "S": (0, 1), "T": (-self.nasal, 0), "I": (0, -1)}
-            places = {"C0": (0, 0)} | {
-                f"{side}{ring}": (x * radius, y * radius)
-                for ring, radius in ((1, inner), (2, outer))
-                for side, (x, y) in sides.items()
-            }
-        return [(*self.place(*point), write(figures[region])) for region, point in places.items()]
+            sides = {"N": (self.nasal, 0), "S": (0, -1), "T": (-self.nasal, 0), "I": (0, 1)}
+            drop = Bullseye.line * (max(map(len, figures.values())) > Bullseye.letters)
+            places = {f"{side}1": (x * inner, y * inner + drop * abs(x)) for side, (x, y) in sides.items()}
+            places |= {f"{side}2": (x * outer, y * outer) for side, (x, y) in sides.items()}
+        texts = [(*point, figures[region]) for region, point in {"C0": (0, 0), **places}.items()]
+        return Bullseye(figures=texts, spokes=_spokes(*Bullseye.radii[::2]) if self.nasal else [])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bullseye:
+    """A diagram of the grid around (0, 0), which stands beside a map so that no figure covers what it describes."""
+
+    radii: ClassVar = (18, 47, 76)
+    letters: ClassVar = 4  # that fit across a ring; longer figures stand a line apart
+    line: ClassVar = 11
+
+    figures: list[Text]
+    spokes: list[Line]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,4 +115,9 @@ class Map:
     canvas: Canvas
     picture: Image.Image
     scale: Scale
-    figures: list[Text]
+    bullseye: Bullseye | None = None
+
+
+def _spokes(near: float, far: float, *, around: Point = (0, 0)) -> list[Line]:
+    ends = np.array([[(x * near, y * near), (x * far, y * far)] for x in (-1, 1) for y in (-1, 1)]) / 2**0.5 + around
+    return [tuple(line) for line in ends.reshape(4, 4).round(1).tolist()]
