@@ -67,7 +67,7 @@ def same_spacing(first: float, second: float) -> bool:
 
 
 def _checked(given: Sequence[float | None], extents: Sequence[float]) -> list[float | None]:
-    if isinstance(given, str) or np.shape(given) not in ((2,), (3,)):
+    if isinstance(given, str) or np.asarray(given).shape not in ((2,), (3,)):
         raise InputError(f"--spacing takes two or three numbers, LATERAL AXIAL [BSCAN] in mm, not {given!r}")
     wanted = [None if mm is None else float(mm) for mm in (*given, None)[: len(extents)]]
     if fault := _implausible(wanted, extents):

@@ -9,6 +9,8 @@ from angus_oct.io.geometry import Layout
 from angus_oct.io.scan import ScanInfo, Spacing
 from angus_oct.io.spacing import UNSET, same_spacing
 
+Verdict = tuple[float | None, str | None]  # the distance between B-scans, and a warning
+
 # What OCT-Converter 0.7 writes for want of a value. `None` stands for a true one.
 STAND_INS: dict[str, Spacing] = {
     "heidelberg": (0.01, None, 0.05),
@@ -33,27 +35,32 @@ def with_spacing(info: ScanInfo, frames: list[Frame], layout: Layout) -> tuple[S
             info = info.warn("The header has OCT-Converter's stand-ins for the spacing, which are not used.")
         thickness = None
 
+    doubt = None
     if in_columns:
-        located, stated_mm = lateral and in_columns * lateral, between or thickness
-        if located and stated_mm and math.isclose(located, stated_mm, rel_tol=LOCALIZER_AGREEMENT):
-            located = stated_mm  # which is not rounded to the localizer's pixels
-        elif located and between:
-            info = info.warn(
-                f"B-scans are {located:.3g} mm apart on the localizer; the header's {between:.3g} mm is not used."
-            )
-        between = located
+        between, doubt = _by_localizer(lateral and in_columns * lateral, between, thickness)
     elif thickness and not between and len(frames) > 1 and layout.pattern in (None, "raster"):
-        length = lateral and lateral * first.dataset.Columns
-        if length and NARROW < thickness * len(frames) / length < 1 / NARROW:
-            between = thickness
-        elif thickness <= BEAM_MM or (lateral and same_spacing(thickness, lateral)):
-            info = info.warn(
-                f"SliceThickness, {thickness:.3g} mm, seems a pixel's width and not the B-scans' distance."
-            )
-        else:
-            between = thickness
-            info = info.warn(f"Only SliceThickness gives the distance between B-scans; check its {thickness:.3g} mm.")
-    return replace(info, spacing_mm=(lateral, axial, between)), in_columns
+        between, doubt = _by_thickness(thickness, lateral, columns=first.dataset.Columns, count=len(frames))
+    return replace(info, spacing_mm=(lateral, axial, between)).warn(*filter(None, [doubt])), in_columns
+
+
+def _by_localizer(located: float | None, between: float | None, thickness: float | None) -> Verdict:
+    stated = between or thickness
+    if located and stated and math.isclose(located, stated, rel_tol=LOCALIZER_AGREEMENT):
+        return stated, None  # which is not rounded to the localizer's pixels
+    if located and between:
+        return (
+            located,
+            f"B-scans are {located:.3g} mm apart on the localizer; the header's {between:.3g} mm is not used.",
+        )
+    return located, None
+
+
+def _by_thickness(thickness: float, lateral: float | None, *, columns: int, count: int) -> Verdict:
+    if lateral and NARROW < (thickness * count) / (lateral * columns) < 1 / NARROW:
+        return thickness, None
+    if thickness <= BEAM_MM or (lateral and same_spacing(thickness, lateral)):
+        return None, f"SliceThickness, {thickness:.3g} mm, seems a pixel's width and not the B-scans' distance."
+    return thickness, f"Only SliceThickness gives the distance between B-scans; check its {thickness:.3g} mm."
 
 
 def _stated(frame: Frame, keyword: str) -> float | None:
@@ -83,13 +90,9 @@ def _without_stand_ins(stated: Spacing, maker: str) -> Spacing:
     if "optovue" in maker.lower():  # it gives the fundus camera's pixels
         return None, None, None
     for name, stand_ins in STAND_INS.items():
-        same = [
-            bool(mm and stand_in and math.isclose(mm, stand_in)) for mm, stand_in in zip(stated, stand_ins, strict=True)
-        ]
-        # An anonymiser may have removed the maker, and a single B-scan has no distance.
-        if name in maker.lower() or all(
-            hit or not (mm and stand_in) for hit, mm, stand_in in zip(same, stated, stand_ins, strict=True)
-        ):
-            lateral, axial, between = (None if hit else mm for hit, mm in zip(same, stated, strict=True))
+        pairs = enumerate(zip(stated, stand_ins, strict=True))
+        same = {axis: math.isclose(mm, stand_in) for axis, (mm, stand_in) in pairs if mm and stand_in}
+        if name in maker.lower() or all(same.values()):  # an anonymiser may have removed the maker
+            lateral, axial, between = (None if same.get(axis) else mm for axis, mm in enumerate(stated))
             return lateral, axial, between
     return stated

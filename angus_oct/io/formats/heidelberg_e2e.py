@@ -146,7 +146,7 @@ def _decode(bscan: BScan, records: Records) -> np.ndarray:
     matrix = (1, 0, sideways, slope, 1, downwards + slope * (sideways - columns / 2 - 0.5))
     picture = Image.fromarray(greys.astype(np.float32))
     registered = picture.transform(picture.size, Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR)
-    return np.rint(registered).astype(np.uint8)
+    return np.rint(np.asarray(registered)).astype(np.uint8)
 
 
 @cache

@@ -45,11 +45,10 @@ class Geometry:
         own, uid = positions_of(origin.frames), origin.header.get("FrameOfReferenceUID")
         is_parallel = np.allclose(orientations, orientations[0], atol=1e-3)
         places = own @ normal if own is not None and is_parallel else own
+        note = None if uid else NOMINAL_REFERENCE
         if own is None or places is None or len(np.unique(places.round(5), axis=0)) < count:
-            # Nominal positions must not pass for places among the source's real ones.
-            uid, own, note = uid if own is None else None, nominal, NOMINAL_POSITIONS
-        else:
-            note = None if uid else NOMINAL_REFERENCE
+            uid = uid if own is None else None  # nominal positions must not pass for places among real ones
+            own, note = nominal, NOMINAL_POSITIONS
         return cls(
             frame_of_reference=uid or origin.uid("frame of reference"),
             orientations=orientations,
