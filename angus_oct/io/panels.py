@@ -18,7 +18,7 @@ DISTINCT = 30
 INK = 80
 
 SMALLEST_PANEL = 64
-FRINGE = 10  # the lines at a cut that may still be frame, ticks or ringing
+FRINGE = 10  # the lines at a cut that may still be frame
 SEAM_CONTRAST = 4
 SCALE_BAR = 80  # columns of ink; less may be burnt into the B-scan
 MOST_CUTS = 12
@@ -77,17 +77,18 @@ def _in_frame(grey: np.ndarray, box: Box) -> Box | None:
     if np.ptp(ring) > FLAT:
         return None
     shade = int(np.median(ring))
-    left, right = _margin(pixels.T, shade), _margin(pixels.T[::-1], shade)
-    rows = pixels[:, left : pixels.shape[1] - right]
-    if not rows.size:
+    sides = pixels.T, pixels, pixels.T[::-1], pixels[::-1]
+    margins = [_margin(lines, shade) for lines in sides]
+    if margins[0] == len(sides[0]):
         return None
-    # Clipped vitreous runs into a black frame without an edge, and the frame is then as thick as at the sides.
-    top, bottom = (
-        margin if _has_edge(lines[margin:], shade) else min(margin, left, right)
-        for lines in (rows, rows[::-1])
-        for margin in [_margin(lines, shade)]
-    )
-    return box.part(1, left, pixels.shape[1] - right).part(0, top, len(rows) - bottom)
+    thinnest = min(margins)
+    for side, (lines, margin) in enumerate(zip(sides, margins, strict=True)):
+        # A wedge or clipped vitreous may have the frame's shade. The frame is then as thick as on its other sides.
+        is_even = margins.count(thinnest) > 1 and margin - thinnest <= (len(lines) / 4 if side % 2 else FRINGE)
+        if (is_even and not DISTINCT < shade < 255 - DISTINCT) or (side % 2 and not _has_edge(lines[margin:], shade)):
+            margins[side] = thinnest
+    left, top, right, bottom = margins
+    return Box(box.left + left, box.top + top, box.right - right, box.bottom - bottom) if any(margins) else None
 
 
 def _at_strips(grey: np.ndarray, box: Box, axis: int) -> Box:
@@ -112,28 +113,26 @@ def _at_gutters(grey: np.ndarray, box: Box, axis: int) -> Box:
     if len(blocks) < 2 or not large:
         return box
     doubts = {index: retina_doubt(_narrowed(grey, blocks[index]).of(grey)) if large[1:] else 0 for index in large}
-    lengths = spans[:, 1] - spans[:, 0]
-    main = min(large, key=lambda index: (max(doubts[index], 1), -lengths[index]))
-
-    def reach(others: range, side: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> int:
-        """How far the B-scan goes on towards one end."""
-        for index in others:
-            gutter = starts[index] - _margin(side[: starts[index]][::-1], shade := int(side[starts[index] - 1, 0]))
-            gutter = max(gutter, stops[main])
-            has_edge = _has_edge(side[:gutter][::-1], shade)
-            pixels = blocks[index].of(grey)
-            if has_edge and doubts.get(index, 1) < 0.5 and lengths[index] > 0.6 * lengths[main]:
-                raise InputError("the picture shows several B-scans; save each as a picture of its own")
-            is_bar = (
-                has_edge or np.count_nonzero((_distance(side[starts[index] :], shade) > INK).any(axis=0)) > SCALE_BAR
-            )
-            if (is_bar and _is_text(pixels, shade)) or _is_photograph(pixels, doubts.get(index, 0)):
-                return gutter if has_edge or axis else max(gutter, starts[index] - FRINGE)
-        return len(side)
-
-    stop = reach(range(main + 1, len(blocks)), lines, *spans.T)
-    start = len(lines) - reach(range(main - 1, -1, -1), lines[::-1], *(len(lines) - spans).T[::-1])
+    main = min(large, key=lambda index: (max(doubts[index], 1), spans[index, 0] - spans[index, 1]))
+    judged = [doubts.get(index) for index in range(len(blocks))]
+    stop = _reach(lines, spans[main:], judged[main:], is_rows=not axis)
+    start = len(lines) - _reach(lines[::-1], len(lines) - spans[main::-1, ::-1], judged[main::-1], is_rows=not axis)
     return box.part(axis, start, stop)
+
+
+def _reach(lines: np.ndarray, spans: np.ndarray, doubts: list[float | None], *, is_rows: bool) -> int:
+    """Where the B-scan ends that fills the first span, and may take in further ones. Small spans have no doubt."""
+    (first, last), *others = spans
+    for (start, stop), doubt in zip(others, doubts[1:], strict=True):
+        block, shade = lines[start:stop], int(lines[start - 1, 0])
+        gutter = max(last, start - _margin(lines[:start][::-1], shade))
+        has_edge = _has_edge(lines[:gutter][::-1], shade)
+        if has_edge and doubt is not None and doubt < 0.5 and stop - start > 0.6 * (last - first):
+            raise InputError("the picture shows several B-scans; save each as a picture of its own")
+        is_bar = has_edge or np.count_nonzero((_distance(lines[start:], shade) > INK).any(axis=0)) > SCALE_BAR
+        if (is_bar and _is_text(block, shade)) or _is_photograph(block, doubt or 0):
+            return max(gutter, start - FRINGE) if is_rows and not has_edge else gutter
+    return len(lines)
 
 
 def _at_seam(grey: np.ndarray, box: Box, axis: int) -> Box:
@@ -172,17 +171,21 @@ def _seams(pixels: np.ndarray, axis: int) -> list[int]:
 
 
 def _without_fringe(grey: np.ndarray, box: Box) -> Box:
-    """JPEG and tick marks keep the last lines of a frame from being flat."""
+    """JPEG, and the ticks on a plot's axes, keep the last lines of a frame from being flat."""
     for axis in (1, 0):
         lines = box.lines(grey, axis)
-        was_cut = box[1 - axis] > 0, box[3 - axis] < grey.shape[axis]
-        first, last = (_fringe(side) if cut else 0 for side, cut in zip((lines, lines[::-1]), was_cut, strict=True))
-        box = box.part(axis, first, len(lines) - last)
+        before = box.part(axis, -1, 0).lines(grey, axis)  # empty at the picture's own edge
+        after = box.part(axis, len(lines), len(lines) + 1).lines(grey, axis)
+        box = box.part(axis, _fringe(lines, before), len(lines) - _fringe(lines[::-1], after))
     return box
 
 
-def _fringe(lines: np.ndarray) -> int:
+def _fringe(lines: np.ndarray, outside: np.ndarray) -> int:
     """How many lines lead up to the last one that is nearly flat, and unlike those further in."""
+    if not outside.size or np.ptp(outside) > FLAT:
+        return 0
+    if not np.ptp(outside) and not _is_text(lines[:4], int(outside[0, 0]), rows=2):
+        return 0
     outer, inner = lines[:FRINGE], lines[FRINGE]
     shades = np.median(outer, axis=1, keepdims=True)
     is_flat = (_distance(outer, shades) <= NEARLY_FLAT).mean(axis=1) > 0.92
@@ -211,8 +214,8 @@ def _is_photograph(pixels: np.ndarray, doubt: float) -> bool:
     )
 
 
-def _is_text(pixels: np.ndarray, shade: int) -> bool:
+def _is_text(pixels: np.ndarray, shade: int, *, rows: int = 4) -> bool:
     """Strokes side by side on an empty ground."""
     distance = _distance(pixels, shade)
     strokes = np.count_nonzero(np.diff(distance > INK), axis=1) // 2
-    return bool((strokes >= 3).sum() >= 4 and (distance <= NEARLY_FLAT).mean() > 0.5)
+    return bool((strokes >= 3).sum() >= rows and (distance <= NEARLY_FLAT).mean() > 0.5)

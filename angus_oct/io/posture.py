@@ -170,10 +170,12 @@ def _upside_down(bscans: np.ndarray) -> tuple[int, ...]:
 def _uprightness(bscans: np.ndarray, stretch: np.ndarray) -> float:
     """0 where no retina is seen."""
     scores: list[float] = []
-    for index in stretch[_spread(len(stretch))]:
-        score = uprightness(rescaled(shrink(bscans[index], 128, 256)))
+    for bscan in (bscans[index] for index in stretch[_spread(len(stretch))]):
+        score = uprightness(rescaled(shrink(bscan, 128, 256)))
         if score > SURELY_UPRIGHT and not scores:
             return score
-        if _section_doubt(bscans[index]) < NO_RETINA:
-            scores.append(score)
+        if _section_doubt(bscan) < NO_RETINA:
+            # A line at the border keeps a white wedge from being known as one, so the inner part must agree.
+            inner = bscan[tuple(slice(side // 32, side - side // 32) for side in bscan.shape)]
+            scores.append(score if score * uprightness(rescaled(shrink(inner, 128, 256))) > 0 else 0)
     return float(np.mean(scores)) if scores else 0.0

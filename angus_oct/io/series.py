@@ -1,8 +1,10 @@
 """Which pictures of a folder are the B-scans of one volume, which are scans of their own, and which are none."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -91,8 +93,8 @@ def _numbered(pictures: list[Picture]) -> Iterator[tuple[str, list[Picture]]]:
 
 def _of_one_size(pictures: list[Picture]) -> list[Picture]:
     """Those of the commonest size. A damaged B-scan fails its volume, and does not break it up."""
-    sizes = [picture.size for picture in pictures if picture.size]
-    usual = max(dict.fromkeys(sizes), key=sizes.count, default=None)
+    sizes = Counter(picture.size for picture in pictures if picture.size)
+    usual = max(sizes, key=sizes.__getitem__, default=None)
     return [picture for picture in pictures if picture.size in (usual, None)] if usual else []
 
 
@@ -115,10 +117,13 @@ def _are_alike(pictures: list[Picture]) -> bool:
         return True
     last = len(pictures) - 2
     spread = np.linspace(0, last, min(MOST_PAIRS, last + 1)).round().astype(int).tolist()
+    outline_at = cache(lambda index: pictures[index].outline() if 0 <= index < len(pictures) else None)
     scores = {}
     for index in dict.fromkeys([0, last, last // 2, *spread]):
-        if (score := _score(pictures, index)) is not None:
+        if (score := _score(outline_at, index)) is not None:
             scores[index] = score
+            if score < UNLIKE and 0 < index < last:
+                return False
         if len(scores) == 3 and last >= MOST_PAIRS and min(scores.values()) > SURELY_ALIKE:
             return True  # `check_one_eye` sees the rest, once they are decoded anyway
     if not scores:
@@ -126,13 +131,12 @@ def _are_alike(pictures: list[Picture]) -> bool:
     needs_proof = len(scores) == 1 or COUNTS_PEOPLE.search(fold(pictures[0].file.stem))
     if needs_proof and np.median(list(scores.values())) < SURELY_ALIKE:
         return False
-    breaks = [index for index, score in scores.items() if score < UNLIKE and 0 < index < last]
-    return not breaks and sum(score > ALIKE for score in scores.values()) > 0.7 * len(scores)
+    return sum(score > ALIKE for score in scores.values()) > 0.7 * len(scores)
 
 
-def _score(pictures: list[Picture], index: int) -> float | None:
+def _score(outline_at: Callable[[int], np.ndarray | None], index: int) -> float | None:
     """The resemblance of a picture and the next. One that is upside down, or spoilt, does not part a volume."""
-    first, second = pictures[index].outline, pictures[index + 1].outline
+    first, second = outline_at(index), outline_at(index + 1)
     if first is None or second is None or first.shape != second.shape:
         return None
     score = resemblance(first, second)
@@ -140,7 +144,7 @@ def _score(pictures: list[Picture], index: int) -> float | None:
         return score
     retries = [resemblance(first, second[:, ::-1])]
     for own, beyond in ((first, index + 2), (second, index - 1)):
-        other = pictures[beyond].outline if 0 <= beyond < len(pictures) else None
+        other = outline_at(beyond)
         retries += [] if other is None or other.shape != own.shape else [resemblance(own, other)]
     return max(retries) if max(retries) > SURELY_ALIKE else score
 

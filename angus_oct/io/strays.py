@@ -93,7 +93,6 @@ class Picture:
     def is_stray(self) -> bool:
         return self.is_mask or self.is_photograph
 
-    @cached_property
     def outline(self) -> np.ndarray | None:
         """For `resemblance`, if there is anything to see."""
         pixels = _brightness(self.file)

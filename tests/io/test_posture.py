@@ -103,6 +103,12 @@ def test_a_plain_scan_keeps_its_wedges_and_empty_margins(tmp_path):
     assert ScanInfo.of(read_scan(save_picture(tmp_path / "s.png", bscan))).view is None
 
 
+def test_a_line_above_a_wedge_does_not_turn_a_scan_over(tmp_path):
+    bscan = eye()[0].copy()
+    bscan[:40], bscan[0] = 255, 0
+    assert ScanInfo.of(read_scan(save_picture(tmp_path / "s.png", bscan))).view is None
+
+
 def test_a_picture_of_two_bscans_is_not_read_in_part(tmp_path):
     picture, _ = screen(eye()[0], right=eye(1)[0], gap=10, ground="white")
     with pytest.raises(InputError, match="several B-scans"):
