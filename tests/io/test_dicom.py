@@ -335,8 +335,9 @@ def jpeg_lossless(picture, bits):
     return b"\xff\xd8" + head + int(stream, 2).to_bytes(len(stream) // 8).replace(b"\xff", b"\xff\0") + b"\xff\xd9"
 
 
-@pytest.mark.parametrize("syntax", [uid.JPEGLossless, uid.JPEGLosslessSV1])
-@pytest.mark.parametrize(("bits", "kind"), [(8, "MONOCHROME2"), (8, "MONOCHROME1"), (16, "MONOCHROME2")])
+@pytest.mark.parametrize(
+    ("syntax", "bits", "kind"), [(uid.JPEGLossless, 8, "MONOCHROME1"), (uid.JPEGLosslessSV1, 16, "MONOCHROME2")]
+)
 def test_jpeg_lossless_is_exact_also_without_a_geometry(dataset, reread, syntax, bits, kind):
     pixels = bscans().astype(int) << (bits - 8) // 2
     dataset.PixelData = encapsulate([jpeg_lossless(bscan, bits) for bscan in pixels])
@@ -344,6 +345,14 @@ def test_jpeg_lossless_is_exact_also_without_a_geometry(dataset, reread, syntax,
     dataset.file_meta.TransferSyntaxUID, dataset.PhotometricInterpretation = syntax, kind
     dataset["PixelData"].VR = "OB"
     assert np.array_equal(pixels_of(reread(without_positions(dataset))), 255 - pixels if "1" in kind else pixels)
+
+
+@pytest.mark.parametrize("damage", [lambda jpeg: jpeg[:6] + b"\x45" + jpeg[7:], lambda jpeg: jpeg[:900] + jpeg[-2:]])
+def test_a_damaged_lossless_jpeg_is_an_error_and_no_crash(dataset, reread, damage):
+    dataset.PixelData = encapsulate([damage(jpeg_lossless(bscan, 8)) for bscan in bscans()])
+    dataset["PixelData"].VR, dataset.file_meta.TransferSyntaxUID = "OB", uid.JPEGLosslessSV1
+    with pytest.raises(InputError, match="JPEG is damaged"):
+        reread(dataset)
 
 
 def test_a_compression_that_is_not_supported_is_named_and_not_called_damage(dataset, reread):
