@@ -93,7 +93,7 @@ class CropPool:
         retina = F.normalize((graded * ((1 - ANYWHERE) * retina + ANYWHERE / retina[0].numel())).flatten(1), p=1)
         weights = (1 - lesion_share) * retina + lesion_share * F.normalize(lesion.flatten(1), p=1)
         cells = torch.multinomial(weights + 1e-9, ANCHORS, replacement=True, generator=self.generator)
-        return torch.stack([cells // retina.shape[-1], cells % retina.shape[-1]], -1) * CELL + CELL // 2
+        return torch.stack([cells // lesion.shape[-1], cells % lesion.shape[-1]], -1) * CELL + CELL // 2
 
 
 def _cells(bscans: torch.Tensor) -> torch.Tensor:
