@@ -14,5 +14,6 @@ def run_on_inputs(inputs: Sequence[Path], output: Path, make_job: Callable[[], A
     if len(sources) == 1 and not failures:
         print(f"Report: {failures.folders[sources[0].name] / 'report.html'}")
     else:
-        print(f"{len(sources) - len(failures)} of {len(sources)} scans have a result. See {output / 'summary.csv'}")
+        tables = f"{output / 'index.html'} and {output / 'summary.csv'}"
+        print(f"{len(sources) - len(failures)} of {len(sources)} scans have a result. See {tables}")
     return 1 if failures else 0

@@ -17,7 +17,7 @@ from angus_oct.experiments.diseases import read_diagnoses, write_disease_split
 from angus_oct.experiments.training import TEST_IDS, Training
 from angus_oct.pipeline import AnomalyJob, find_bundle, run_cohort
 from angus_oct.pipeline.jobs import Job
-from angus_oct.results.folders import fingerprint
+from angus_oct.results.record import fingerprint
 
 DEFAULT_FOLDS = 3
 OWN_IDS = {*TEST_IDS, "output_dir", "baseline", "from_scratch", "backbone", "patient_share", "seed", "steps", "minutes"}

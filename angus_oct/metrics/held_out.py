@@ -9,8 +9,8 @@ from angus_oct.datasets.class_names import DEFAULT_CLASSES
 from angus_oct.datasets.labelled import LabelledDataset, read_dataset
 from angus_oct.datasets.splits import split_dataset
 from angus_oct.errors import InputError
-from angus_oct.results.folders import fingerprint
 from angus_oct.results.maps import with_maps
+from angus_oct.results.record import fingerprint
 from angus_oct.runtime.bundle_files import read_config, read_training_record, seen_scans
 
 logger = logging.getLogger(__name__)

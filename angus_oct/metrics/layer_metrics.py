@@ -10,8 +10,8 @@ from angus_oct.metrics.layers import observe_layers
 from angus_oct.metrics.scan_metric import Item, ScanMetric
 from angus_oct.metrics.statistics import estimate
 from angus_oct.metrics.tables import EVERYONE, stack
-from angus_oct.results.folders import fingerprint
 from angus_oct.results.maps import LoadMapd
+from angus_oct.results.record import fingerprint
 from angus_oct.runtime.bundle_files import read_training_record, seen_scans
 from angus_oct.surfaces import LAYER_NAMES, SURFACE_NAMES, FindLayersd
 from angus_transforms import ResampleLike

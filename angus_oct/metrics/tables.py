@@ -8,11 +8,11 @@ from typing import Any
 import pandas as pd
 
 from angus_oct.io.files import write_whole
+from angus_oct.io.tables import write_csv
 from angus_oct.metrics.lesions import THRESHOLDS, detection_curve
 from angus_oct.metrics.observations import observe, totals
 from angus_oct.metrics.scores import FORMAT_VERSION, Scores
 from angus_oct.metrics.statistics import auroc, estimate
-from angus_oct.results.summary import write_csv
 
 EVERYONE = ""
 METRICS, SCORES = "metrics.json", "scores.json"

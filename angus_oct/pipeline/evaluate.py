@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from angus_oct.errors import InputError
+from angus_oct.io.tables import is_our_table
 from angus_oct.metrics.observations import observe
 from angus_oct.metrics.scores import Scores
 from angus_oct.metrics.statistics import compare
@@ -22,7 +23,6 @@ from angus_oct.metrics.tables import (
     write_table,
 )
 from angus_oct.pipeline.bundles import find_bundle, given, open_workflow
-from angus_oct.results.summary import is_our_table
 from angus_oct.runtime.bundle_files import read_training_record
 from angus_oct.runtime.devices import rank
 

@@ -24,7 +24,6 @@ from angus_oct.results.record import (
     is_untouched,
     read_record,
 )
-from angus_oct.results.record import fingerprint as fingerprint
 
 OUTDATED = "_outdated"
 

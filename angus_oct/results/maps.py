@@ -11,7 +11,7 @@ from monai.transforms import MapTransform
 from angus_oct.datasets.masks import read_mask
 from angus_oct.errors import InputError
 from angus_oct.io import ScanSource
-from angus_oct.results.folders import RECORD, fingerprint
+from angus_oct.results.record import RECORD, fingerprint
 
 MAP_SUFFIXES = (".nii.gz", ".nii", ".png", ".tif", ".tiff", ".mhd", ".mha", ".nrrd")
 

@@ -15,7 +15,7 @@ from angus_oct.errors import InputError
 from angus_oct.inference.weights import WEIGHTS, shipped_bundle
 from angus_oct.io.files import write_whole
 from angus_oct.io.naming import name_of
-from angus_oct.results.folders import fingerprint
+from angus_oct.results.record import fingerprint
 from angus_oct.runtime.bundle_files import (
     TRAINING_RECORD,
     read_config,
