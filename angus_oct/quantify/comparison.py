@@ -86,8 +86,8 @@ class Comparison:
 
     def _measure_visit(self, visit: Visit, centre: Point) -> dict[str, Any]:
         grid = Grid(visit.field, centre=centre, laterality=visit.measurements["laterality"], within=self.common)
-        spacing = {"lateral_mm": visit.field.lateral_mm, "axial_mm": visit.axial_mm}
-        extent = partial(Extent, area=grid, grid=grid if self.macular else None, **spacing)
+        macular = grid if self.macular else None
+        extent = partial(Extent, area=grid, grid=macular, lateral_mm=visit.field.lateral_mm, axial_mm=visit.axial_mm)
         return measure_figures(
             {name: extent(heights=visit.heights[name]) for name in self.classes},
             retina=extent(heights=visit.retina.thickness) if visit.retina else None,

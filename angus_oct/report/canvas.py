@@ -92,7 +92,7 @@ class Canvas:
             drop = Bullseye.line * (max(map(len, figures.values())) > Bullseye.letters)
             places = {f"{side}1": (x * inner, y * inner + drop * abs(x)) for side, (x, y) in sides.items()}
             places |= {f"{side}2": (x * outer, y * outer) for side, (x, y) in sides.items()}
-        texts = [(*point, figures[region]) for region, point in {"C0": (0, 0), **places}.items()]
+        texts: list[Text] = [(*point, figures[region]) for region, point in {"C0": (0, 0), **places}.items()]
         return Bullseye(figures=texts, spokes=_spokes(*Bullseye.radii[::2]) if self.nasal else [])
 
 

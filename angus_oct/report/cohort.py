@@ -40,7 +40,7 @@ def cohort_page(rows: Iterable[Mapping[str, Any]]) -> str:
         patient, eye = row.get("patient") or protected_key(row.get("patient_key")), row.get("laterality")
         group = eyes.setdefault((patient, eye), len(eyes)) if patient and eye else None
         scans.append(_scan(row) | {"group": group, "figures": [_first_known(row, units) for units in sources]})
-    failed = sum(scan["failed"] for scan in scans)
+    failed = sum(bool(scan["failed"]) for scan in scans)
     counts = {
         "Scans with a result": len(scans) - failed,
         "Failed": failed,

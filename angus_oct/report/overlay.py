@@ -6,19 +6,18 @@ from functools import cache, partial
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
-from angus_oct.quantify.classes import ANOMALY, ClassStyle
+from angus_oct.quantify.classes import ClassStyle
 from angus_oct.quantify.frames import bounding_box
 from angus_oct.quantify.retina import Retina
 from angus_oct.report import content
 from angus_oct.report.bscans import grey_picture
-from angus_oct.report.style import RESEARCH_USE, RETINA_COLOUR, eye_name
+from angus_oct.report.style import RESEARCH_USE, RETINA_COLOUR, eye_name, opacity
 from angus_oct.report.view import ResultView
 
 _WIDTH = 900
 _PAD = 12
 _LINE = 24
 _SCALE_BAR_MM = 0.2
-_FILL_ALPHA, _ANOMALY_FILL_ALPHA = 95, 45
 _SURFACE_POINTS = 128
 
 
@@ -98,8 +97,7 @@ def _paint_lesions(picture: Image.Image, frame: np.ndarray, styles: Sequence[Cla
         if box := bounding_box(mask):
             padded = np.pad(mask[box], 1)
             inside = padded[:-2, 1:-1] & padded[2:, 1:-1] & padded[1:-1, :-2] & padded[1:-1, 2:]
-            fill = _ANOMALY_FILL_ALPHA if style.name == ANOMALY else _FILL_ALPHA
-            alpha = mask[box] * np.where(inside, np.uint8(fill), np.uint8(255))
+            alpha = mask[box] * np.where(inside, np.uint8(255 * opacity(style)), np.uint8(255))
             corner = labelled[1].start + box[1].start, labelled[0].start + box[0].start
             picture.paste(ImageColor.getrgb(style.colour), corner, Image.fromarray(alpha))
 

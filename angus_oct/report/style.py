@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from angus_oct.quantify.classes import ClassStyle, class_styles
+from angus_oct.quantify.classes import ANOMALY, ClassStyle, class_styles
 from angus_oct.quantify.figures import NL, UM, Unit
 from angus_oct.quantify.record import labels_of
 
@@ -14,6 +14,11 @@ RETINA_COLOUR = "#e4ee6b"
 
 def styles_of(measurements: Mapping[str, Any]) -> list[ClassStyle]:
     return class_styles(labels_of(measurements))
+
+
+def opacity(style: ClassStyle) -> float:
+    """Of a class's fill on a B-scan. Anomalies cover much, and matter least."""
+    return 0.18 if style.name == ANOMALY else 0.37
 
 
 def eye_name(laterality: str | None) -> str:

@@ -12,7 +12,7 @@ from angus_oct.quantify.classes import LAYER_STYLES, ClassStyle
 from angus_oct.quantify.retina import Retina
 from angus_oct.quantify.runs import Runs
 from angus_oct.report.locator import Locator
-from angus_oct.report.style import RETINA_COLOUR
+from angus_oct.report.style import RETINA_COLOUR, opacity
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,7 +101,7 @@ class Viewer:
     def data(self) -> dict[str, Any]:
         return {
             "stacks": [stack.data(self.styles) for stack in self.stacks],
-            "classes": [{"title": style.title, "colour": style.colour} for style in self.styles],
+            "classes": [{"title": one.title, "colour": one.colour, "opacity": opacity(one)} for one in self.styles],
             "layers": [{"title": layer.title, "colour": layer.colour} for layer in self.layers],
             "retinaColour": RETINA_COLOUR,
             "lines": self.locator.lines.round(1).tolist() if self.locator else None,

@@ -110,6 +110,8 @@ def test_every_experiment_writes_its_results_and_shares_trainings(study, externa
     assert run_experiments(names, study) == {}
     for name in names:
         assert {"results.csv", "figure.png", "report.html"} <= {path.name for path in (study.output / name).iterdir()}
+        page = (study.output / name / "report.html").read_text()
+        assert '<p class="opening">Models were trained' in page and "<dt>Dice</dt>" in page
     models, diseases = 2 + 1 + 3 * 2 + 6, 2 * 2  # main, dilation, smaller shares, other weights
     assert len({one.folder for one in finished}) == len(finished) == study.seeds * (models * study.folds + diseases)
     assert all(one.settings["from_scratch"] for one in finished)

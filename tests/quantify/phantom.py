@@ -60,7 +60,8 @@ class Phantom:
     def image(self, *, noise=8):
         inner = self.height_mm > self.thickness_mm - 0.12 * (1 - self.pit)
         tissue = np.where(self.height_mm < 0.04, 210, np.where(inner, 150, 70))
-        clean = np.where(self.retina & ~np.isin(self.labels, (1, 2)), tissue, 25)
+        choroid = 25 + 135 * np.exp(np.minimum(self.height_mm, 0) / 0.08) * (self.height_mm < 0)
+        clean = np.where(self.retina & ~np.isin(self.labels, (1, 2)), tissue, choroid)
         return np.clip(clean + np.random.default_rng(0).normal(0, noise, clean.shape), 0, 255).astype(np.uint8)
 
     def volumes(self):

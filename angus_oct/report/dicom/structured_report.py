@@ -10,7 +10,7 @@ from pydicom.sr.codedict import codes
 
 from angus_oct import __version__
 from angus_oct.quantify.classes import LAYER_STYLES, ClassStyle
-from angus_oct.quantify.figures import MM2, RETINA, list_figures
+from angus_oct.quantify.figures import MM2, RETINA, Kind, list_figures
 from angus_oct.quantify.record import Measurements, field_of
 from angus_oct.report import content
 from angus_oct.report.dicom import codes as own
@@ -52,7 +52,7 @@ def build_structured_report(origin: Origin, view: ResultView, segmentation: Segm
     return sr.ComprehensiveSR(evidence, report, is_complete=True, **origin.attributes("measurements"))
 
 
-def _measurement_items(measurements: Measurements) -> dict[tuple[str, str], list[sr.Measurement]]:
+def _measurement_items(measurements: Measurements) -> dict[tuple[Kind, str], list[sr.Measurement]]:
     """By the kind and name of what they measure. An area summed over B-scans only stands in for a volume."""
     items, has_volumes = defaultdict(list), field_of(measurements) is not None
     for figure in list_figures(measurements):

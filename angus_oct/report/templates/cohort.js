@@ -152,7 +152,7 @@ function draw() {
   if (view === "scans") document.querySelector("#scans table").append(...page.map(scanRows));
   for (const id of Object.keys(PAGE_LENGTH)) byId(id).hidden = id !== view;
   const nothing = view === "eyes" && !eyes.size ? "No eye of a known patient has two visits." : "Nothing matches.";
-  byId("range").value = page.length ? `${start + 1} to ${start + page.length} of ${items.length} ${view}` : nothing;
+  byId("range").value = page.length ? `${start + 1} to ${start + page.length} of ${items.length}` : nothing;
   byId("earlier").disabled = start === 0;
   byId("later").disabled = start + length >= items.length;
 }

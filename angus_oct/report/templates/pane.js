@@ -88,12 +88,12 @@ class Pane {
       return shape("path", { class: "surface", "data-layer": layer, stroke, d: surfacePath(rows, surfaces) });
     });
     const areas = this.lesions.map((lesion, index) => {
-      const { colour } = classes[index];
-      const fill = shape("path", { class: "fill", fill: colour, d: fillPath(lesion) });
+      const { colour, opacity } = classes[index];
+      const fill = shape("path", { class: "fill", fill: colour, "fill-opacity": opacity, d: fillPath(lesion) });
       const outline = shape("path", { class: "outline", stroke: colour, d: outlinePath(lesion) });
       return lesion.size && shape("g", { "data-layer": index }, fill, outline);
     });
-    return [...lines, ...areas];
+    return [...lines, ...areas.reverse()]; // where the anomaly class borders on a lesion, the lesion's outline shows
   }
 
   // `x` and `y` are the corner of what is seen, as shares of the whole.

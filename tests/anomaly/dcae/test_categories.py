@@ -1,4 +1,5 @@
 import csv
+import re
 import shutil
 
 import pytest
@@ -49,8 +50,10 @@ def test_the_report_shows_patches_plots_maps_and_failures(fitted):
     page = (fitted / "categories.html").read_text()
     assert "3 categories of anomalies" in page
     assert page.count('alt="A patch of') == 30
-    assert page.count('alt="The categories in') == 4
+    assert page.count('aria-label="The categories in') == 4
     assert page.count("<circle") > 200
+    assert re.search(r"from 4 scans were sorted .* into 3 categories.*Davies-Bouldin index \d", " ".join(page.split()))
+    assert set(re.findall(r'href="#(\w+)"', page)) == set(re.findall(r'<tr id="(\w+)"', page)) != set()
     assert "=1+1 &amp;amp; co" in page
 
 

@@ -104,7 +104,7 @@ def test_of_ten_thousand_scans_one_page_is_drawn(visit, cohort, tmp_path):
     assert "secret" not in text
     page = visit(tmp_path / "index.html")
     page.get_by_role("button", name="Next").click()
-    expect(page.locator("#range")).to_have_text("51 to 100 of 10000 scans")
+    expect(page.locator("#range")).to_have_text("51 to 100 of 10000")
     expect(page.locator("tbody")).to_have_count(50)
     page.get_by_label("Search").fill("s9999")
     lists(page, "s9999")
