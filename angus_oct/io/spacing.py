@@ -54,7 +54,8 @@ def settle_spacing(header: Header, given: Sequence[float | None] | None, *, over
     if None in spacing:
         missing = ", ".join(axis.name for axis, mm in zip(AXES, spacing, strict=False) if mm is None)
         cause = f"The file's spacing is not used: {fault}." if fault else f"The spacing is unknown ({missing})."
-        info = info.warn(f"{cause} Give it in mm with --spacing LATERAL AXIAL BSCAN to measure more than pixels.")
+        gain = "more than pixels" if None in spacing[:2] else "volumes"
+        info = info.warn(f"{cause} Give it in mm with --spacing LATERAL AXIAL BSCAN to measure {gain}.")
     lateral, axial, between = (*spacing, None)[:3]
     info = replace(info, spacing_mm=(lateral, axial, between))
     if between is not None:

@@ -29,7 +29,9 @@ def test_an_absent_or_implausible_spacing_is_unknown_until_it_is_given(tmp_path,
 
 @pytest.mark.parametrize("between", [1, 9])
 def test_a_wrong_distance_between_bscans_leaves_their_own_spacing(tmp_path, between):
-    assert read_info(tmp_path, ScanInfo(spacing_mm=(0.0117, 0.0039, between))).spacing_mm == (0.0117, 0.0039, None)
+    info = read_info(tmp_path, ScanInfo(spacing_mm=(0.0117, 0.0039, between)))
+    assert info.spacing_mm == (0.0117, 0.0039, None)
+    assert info.warnings[0].endswith("to measure volumes.")
 
 
 def test_a_valid_header_wins_over_rounded_values(tmp_path):
