@@ -53,10 +53,9 @@ def measure(
         raise TypeError(f"measure() got an unexpected keyword argument '{min(unknown)}'")
     _, columns, _, bscans = labels.shape
     lateral_mm, axial_mm, _ = info.spacing_mm
-    frames = frames_of(labels)
     pixels = None if image is None else frames_of(image)
     bounds = reduce_retina(retina, layers)
-    runs = Runs.of(frames)
+    runs = Runs.of(frames_of(labels))
     heights = runs.heights(classes)
     field = Field.of(info, columns=columns, bscans=bscans) if axial_mm else None
 
@@ -79,8 +78,9 @@ def measure(
         warnings += _grid_warnings(placement, field, has_retina=bounds is not None)
 
     extent = partial(Extent, lateral_mm=lateral_mm, axial_mm=axial_mm, area=field, grid=grid)
-    count = partial(count_lesions, frames, joined=is_stack(info, bscans=bscans))
-    extents = {name: extent(heights=one, count=count(classes[name], heights=one)) for name, one in heights.items()}
+    joined = is_stack(info, bscans=bscans)
+    counts = {name: count_lesions(runs.where(runs.label == label), joined=joined) for name, label in classes.items()}
+    extents = {name: extent(heights=heights[name], count=counts[name]) for name in classes}
     tissue = bounds.layer_thickness(runs, classes) if bounds else {}
     figures = measure_figures(
         extents,
