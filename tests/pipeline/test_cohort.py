@@ -54,6 +54,8 @@ def test_a_broken_file_is_named_and_the_rest_finished(cohort, tmp_path, capsys):
     assert {name: row["status"] for name, row in rows.items()} == {"broken": "failed", "first": "ok", "second": "ok"}
     assert rows["broken"]["error"][:30] in messages and "Traceback" not in messages
     assert not (tmp_path / "out" / "broken").exists()
+    assert all(f'"folder":"{name}"' in (tmp_path / "out/index.html").read_text("utf-8") for name in rows)
+    assert 'href="../index.html#after=first"' in (tmp_path / "out/first/report.html").read_text("utf-8")
 
 
 def test_a_blank_scan_is_an_error_not_a_dry_eye(cohort, tmp_path):
