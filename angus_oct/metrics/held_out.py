@@ -3,12 +3,16 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from angus_oct.datasets.class_names import DEFAULT_CLASSES
+from angus_oct.datasets.class_names import DEFAULT_CLASSES, meaning
+from angus_oct.datasets.classes import parse_classes
 from angus_oct.datasets.labelled import LabelledDataset, read_dataset
+from angus_oct.datasets.listings import read_listing
 from angus_oct.datasets.splits import split_dataset
 from angus_oct.errors import InputError
+from angus_oct.io.folders import absolute
 from angus_oct.results.maps import with_maps
 from angus_oct.results.record import fingerprint
 from angus_oct.runtime.bundle_files import read_config, read_training_record, seen_scans
@@ -48,7 +52,7 @@ def held_out_scans(
     if fold and all_patients:
         raise InputError("score either one fold or all patients")
     record = record or read_training_record(bundle_root)
-    dataset = read_dataset(dataset_dir or "", classes or _trained_classes(bundle_root))
+    dataset = read_dataset(dataset_dir or "", classes or _default_classes(dataset_dir, bundle_root))
     inputs = [(item["patient"], fingerprint(item["image"])) for item in dataset.items] if record else []
     learnt, roles = seen_scans(record, ["train"]), {}
     for role in ("train", "validate", "test"):
@@ -89,10 +93,14 @@ def require_federated_overlay(config: Mapping[str, Any]) -> None:
         raise InputError("a federated client needs configs/federated.json after train.json and evaluate.json")
 
 
-def _trained_classes(bundle_root: str) -> str | Sequence[str] | None:
-    """A shipped config has an expression there, as it does not know its dataset yet."""
+def _default_classes(dataset_dir: str | None, bundle_root: str) -> str | Sequence[str] | None:
+    """Those of the model's training, unless the dataset names its own and lacks one of them."""
     classes = read_config(bundle_root, "train").get("classes")
-    return DEFAULT_CLASSES if str(classes).startswith("$") else classes
+    if str(classes).startswith("$"):  # a shipped config, which does not know its dataset yet
+        classes = DEFAULT_CLASSES
+    named = read_listing(absolute(Path(dataset_dir))).label_names if dataset_dir else None
+    wanted = {meaning(name) for name, terms in parse_classes(classes).items() if not terms}
+    return None if named and wanted - set(map(meaning, named)) else classes
 
 
 def _test_patients(dataset: LabelledDataset, *, fold: str | None, own: set[str]) -> set[str]:

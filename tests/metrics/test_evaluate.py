@@ -168,3 +168,10 @@ def test_layers_are_scored_against_given_maps_or_the_graph_search(name, tmp_path
     assert errors[0] == pytest.approx(errors[1], abs=2)
     assert not given["warnings"]
     assert "graph search" in searched["warnings"][0]
+
+
+def test_a_dataset_with_names_is_not_asked_for_classes_that_it_lacks(dataset, tmp_path):
+    image, label = (str(dataset.parent / kind / "patient001.nii.gz") for kind in ("images", "labels"))
+    listing = {"labels": {"1": "irf", "2": "srf", "3": "scar"}, "training": [{"image": image, "label": label}]}
+    (tmp_path / "list.json").write_text(json.dumps(listing))
+    assert held_out_scans(tmp_path / "list.json", bundle_root=find_bundle("angus")).classes == ["irf", "srf", "scar"]
