@@ -24,7 +24,6 @@ MODULES = {
     "scan_items": "pipeline.evaluator",
     "usable_split": "training.usable",
     "with_anomaly_maps": "pipeline.maps",
-    "with_fixed_norms": "training.start",
     "with_joined_head": "networks.joined",
 }
 

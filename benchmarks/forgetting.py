@@ -13,11 +13,7 @@ from benchmarks.tuning import DATA, arguments, kept_step, pooled_dice, read_rows
 CLASSES = {"irf": (["irf"], 1), "srf": (["srf"], 3), "ped": (["ped", "drusen"], 4)}
 TRAININGS = {
     "Fine-tuned": {},
-    "Without rehearsal, fixed norms and the limit for each class": {
-        "simulated_share": 0.0,
-        "fixed_norms": False,
-        "tolerance": 1.0,
-    },
+    "Unguarded": {"simulated_share": 0.0, "learning_rate": 5e-4, "tolerance": 1.0},
 }
 
 

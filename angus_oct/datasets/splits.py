@@ -3,6 +3,7 @@
 import random
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,7 +30,7 @@ def split_dataset(
     fold: str | None = None,
     seed: int = 0,
     patient_share: float = 1.0,
-    fine_tuning: bool = False,
+    learned: Collection[str] | None = None,
 ) -> dict[str, list[dict[str, Any]]]:
     """The items for "train", "validate" and "test". No patient is in two of them.
 
@@ -38,7 +39,8 @@ def split_dataset(
             alone. Patients that the dataset itself marks as test are then not used.
         seed: chooses the validation patients, unless the dataset names them, and those of `patient_share`.
         patient_share: the share of the training patients to keep. A smaller share is a subset of a larger one.
-        fine_tuning: patients without lesions will do, as a trained model can learn from its false alarms alone.
+        learned: for a fine-tuning, the patients that its starting model was trained on, who would flatter it in the
+            validation. Patients without lesions will then do, as a model can learn from its false alarms alone.
     """
     if not 0 < patient_share <= 1:
         raise InputError(f"The share of patients is above 0 and at most 1, not {patient_share!r}")
@@ -51,10 +53,10 @@ def split_dataset(
     random.Random(seed).shuffle(train)
     if train and not validate:
         clear = [patient for patient in train if not patient.class_pixels.any()]
-        if fine_tuning and len(train) > 1 and len(train) - len(clear) < 2:
+        if learned is not None and len(train) > 1 and len(train) - len(clear) < 2:
             validate = clear[: _validation_size(train)]
         else:
-            validate = _validation(train)
+            validate = _validation(train, learned or ())
         train = [patient for patient in train if patient not in validate]
     first = [patient for patient in train if patient.class_pixels.any()][:1]  # the smallest share has lesions too
     train = list(dict.fromkeys(first + train))[: max(1, round(patient_share * len(train)))]
@@ -99,7 +101,7 @@ def _validation_size(train: list[_Patient]) -> int:
     return max(1, round(VALIDATION_SHARE * len(train)))
 
 
-def _validation(train: list[_Patient]) -> list[_Patient]:
+def _validation(train: list[_Patient], learned: Collection[str]) -> list[_Patient]:
     """Patients with lesions, covering the classes and then the groups, while training keeps most of each class."""
     candidates = [patient for patient in train if patient.class_pixels.any()]
     if len(candidates) < 2:
@@ -117,7 +119,7 @@ def _validation(train: list[_Patient]) -> list[_Patient]:
 
     chosen = []
     for _ in range(min(_validation_size(train), len(candidates) // 2)):
-        patient = min(candidates, key=rank)
+        patient = min([one for one in candidates if one.name not in learned] or candidates, key=rank)
         candidates.remove(patient)
         chosen.append(patient)
         held += patient.class_pixels

@@ -82,9 +82,9 @@ def train(
     if healthy:
         with open_workflow(find_bundle("angus"), ["train"], segmenter | {"output_dir": run_dir / "angus"}) as workflow:
             workflow.parser.get_parsed_content("usable_split")  # refuse a bad dataset before the wait
-        length = {"minutes": minutes and minutes * ANOMALY_MODEL_SHARE, "steps": steps}
-        options = {"method": method, "preset": preset, "from_scratch": from_scratch, "spacing": spacing}
-        train_anomaly(healthy, run_dir, **options | common | length, keep_length=True)
+        share = minutes and minutes * ANOMALY_MODEL_SHARE
+        options: dict[str, Any] = {"method": method, "preset": preset, "from_scratch": from_scratch, "spacing": spacing}
+        train_anomaly(healthy, run_dir, **common | options, minutes=share, keep_length=True)
     if own_maps:
         maker = find_anomaly_bundle(method or "weakand", run_dir if healthy else None)
         segmenter = {"anomaly_bundle": maker} | segmenter

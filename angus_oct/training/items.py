@@ -13,6 +13,7 @@ from angus_oct.datasets.labelled import LabelledDataset, read_dataset
 from angus_oct.datasets.splits import split_dataset
 from angus_oct.errors import InputError
 from angus_oct.results.maps import with_maps
+from angus_oct.runtime.bundle_files import read_training_record, seen_scans
 from angus_oct.runtime.devices import rank
 
 
@@ -39,17 +40,21 @@ def training_split(
     seed: int = 0,
     patient_share: float = 1.0,
     dataset: LabelledDataset | None = None,
-    fine_tuning: bool = False,
+    start_from: str | None = None,
 ) -> dict[str, list[dict]]:
     """The "train", "validate" and "test" items of a dataset. Training items get their maps from `anomaly_dir`.
 
     Args:
         dataset: the one in `dataset_dir`, if it is read already.
+        start_from: the bundle that is fine-tuned.
     """
     if not dataset_dir:
         return {"train": [], "validate": [], "test": []}
     dataset = dataset or read_dataset(dataset_dir, classes)
-    split = split_dataset(dataset, fold=fold, seed=seed, patient_share=patient_share, fine_tuning=fine_tuning)
+    learned = None
+    if start_from:
+        learned = {scan["patient"] for scan in seen_scans(read_training_record(start_from), ["train"])}
+    split = split_dataset(dataset, fold=fold, seed=seed, patient_share=patient_share, learned=learned)
     if baseline or anomaly_dir is None:
         return split
     return split | {"train": with_maps(split["train"], anomaly_dir, kind="anomaly", key="anomaly")}

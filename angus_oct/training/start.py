@@ -102,18 +102,6 @@ def find_start(network: nn.Module, bundle_root: str | None, rows: Rows, *, own_r
     return Start(network=copy.deepcopy(network).eval(), rows=rows, new=new)
 
 
-def with_fixed_norms(network: nn.Module, *, enabled: bool = True) -> nn.Module:
-    """Keep the batch norms' statistics, which a few scans of one kind would replace within some dozen steps."""
-    for module in network.modules() if enabled else ():
-        if isinstance(module, nn.BatchNorm2d):
-            module.register_forward_pre_hook(_leave_training_mode)  # the trainer sets that mode before each step
-    return network
-
-
-def _leave_training_mode(module: nn.Module, inputs: tuple) -> None:
-    module.eval()
-
-
 def _trained_rows(bundle_root: str) -> Rows:
     """A network of the user's own has a row for each label, whatever its config offered it."""
     weights, config = read_weights(bundle_root), read_config(bundle_root, "inference")

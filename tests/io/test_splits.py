@@ -101,3 +101,10 @@ def test_smaller_shares_are_nested_and_keep_validation_and_test():
 def test_an_impossible_split_is_refused(size, options, message):
     with pytest.raises(InputError, match=message):
         split_dataset(make_dataset(cohort(size)), **options)
+
+
+def test_a_fine_tuning_validates_on_patients_that_are_new_to_its_start():
+    dataset = make_dataset(cohort(12))
+    learned = patients(dataset)["validate"]
+    validated = patients(dataset, learned=learned)["validate"]
+    assert len(validated) == len(learned) and validated.isdisjoint(learned)

@@ -43,7 +43,7 @@ def test_results_of_two_models_are_learned_by_class_name(scans, out):
         reviewed_dataset(results, "hole")
 
     false_alarms_only = reviewed_dataset(results, "ped")
-    assert [len(items) for items in split_dataset(false_alarms_only, fine_tuning=True).values()] == [1, 1, 0]
+    assert [len(items) for items in split_dataset(false_alarms_only, learned=()).values()] == [1, 1, 0]
     with pytest.raises(InputError, match="two patients"):
         split_dataset(false_alarms_only)
 

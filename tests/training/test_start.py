@@ -9,7 +9,7 @@ from angus_oct.simulate import LESION_NAMES
 from angus_oct.training import rehearsal
 from angus_oct.training.beginning import write_configs
 from angus_oct.training.bundle_writer import save_weights
-from angus_oct.training.start import find_start, head_rows, warm_start, with_fixed_norms
+from angus_oct.training.start import find_start, head_rows, warm_start
 
 KNOWN = ["irf", "srf", "ped", "drusen"]
 
@@ -69,13 +69,6 @@ def test_only_the_own_bundle_may_be_another_network(trained, tmp_path):
     assert find_start(other, str(tmp_path), {}, own_root=str(tmp_path)) is None
     with pytest.raises(InputError, match="another network's"):
         find_start(other, str(tmp_path), {}, own_root="elsewhere")
-
-
-def test_fixed_norms_keep_their_statistics_and_still_learn():
-    network = with_fixed_norms(unet(KNOWN)).train()
-    network(torch.rand(2, 1, 8, 8)).sum().backward()
-    norm = network.encoder[0].body[1]
-    assert not norm.running_mean.any() and norm.weight.grad.any()
 
 
 @pytest.mark.parametrize(
