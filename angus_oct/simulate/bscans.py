@@ -6,9 +6,10 @@ import torch
 
 from angus_oct.errors import InputError
 from angus_oct.simulate.chance import Chance
-from angus_oct.simulate.devices import ANY_DEVICE
+from angus_oct.simulate.devices import ANY_DEVICE, SPECKLED
 from angus_oct.simulate.diseases import CLINIC, HEALTHY
 from angus_oct.simulate.field import Field
+from angus_oct.simulate.optics import BRIGHT_RPE, acquire
 from angus_oct.simulate.scene import Simulated, concatenate, pass_sizes, render
 
 LATERAL_MM, AXIAL_UM = 0.0117, 3.9
@@ -39,6 +40,13 @@ def simulate_bscans(
         field = _random_field(chance, size, healthy)
         parts.append(render(field, diseases=(HEALTHY,) if healthy else CLINIC, devices=ANY_DEVICE, noise=chance))
     return concatenate(parts)
+
+
+def rescan(bscans: torch.Tensor, *, seed: int) -> torch.Tensor:
+    """Averaged Spectralis B-scans (count, 1, lateral, axial) in [0, 1], as a device with strong speckle shows them."""
+    chance = Chance(eyes=len(bscans), seed=seed, device=bscans.device)
+    field, device = _random_field(chance, (bscans.shape[2], bscans.shape[3]), True), chance.choose((SPECKLED,))
+    return acquire(bscans[:, 0] * BRIGHT_RPE * 1.1, field.x, field, device, chance).clamp_(0, 1)[:, None]
 
 
 def _random_field(chance: Chance, size: tuple[int, int], healthy: bool) -> Field:

@@ -68,7 +68,7 @@ def _add_ped(retina: Retina, field: Field, disease: Disease, x: Tensor, y: Tenso
     radius = 0.22 * 6 ** (size ** (1.4 - 0.6 * vascular)) * (1 + 0.4 * vascular)
     distance = field.distance_from(x + chance.normal(0.7, count=3), y + chance.normal(0.15, count=3), radius)
     domes = (1 - distance.square()).clamp(min=0) ** (chance.uniform(0.6, 1.1) + 0.4 * vascular)
-    heights = (chance.uniform(45, 110) + radius * chance.uniform(0, 240, count=3)) * (
+    heights = (chance.uniform(45, 110) + radius * chance.uniform(0, 300, count=3)) * (
         1 - vascular * chance.uniform(0, 0.7)
     ).clamp(max=420)
     heights = heights * torch.cat([torch.ones_like(kind), chance.happens(0.4, count=2)], 2)

@@ -74,3 +74,5 @@ _POOR = replace(
 
 # The devices behind independent B-scans, equally likely, with ranges wider than any real one.
 ANY_DEVICE = (*[_ANY_FOURTH_ROOT] * 4, *[_ANY_LOGARITHMIC] * 3, _POOR)
+# A real scan brings its own blur and uneven light.
+SPECKLED = replace(_CIRRUS, resolution_um=(1, 3), speckle=(0.1, 0.25), floor=(0.13, 0.25), gamma=(0.5, 1), uneven=0.1)

@@ -18,17 +18,17 @@ def add_hole(retina: Retina, field: Field, disease: Disease) -> tuple[Tensor, Te
     """
     chance = field.chance
     present, through = chance.happens(disease.hole), chance.happens(0.7)
-    radius = chance.log_uniform(0.05, 0.5)
+    radius = 0.6 * chance.log_uniform(0.01, 1) ** 0.5
     beyond = torch.hypot(field.x, field.y - field.focus_y) - radius
-    wall = ramp(beyond, 0.0, chance.uniform(0.1, 0.4))
-    lost = present * (1 - (wall * (2 - wall)).sqrt()) * chance.uniform(0.4, 0.95).maximum(through)
+    wall = ramp(beyond, 0.0, chance.uniform(0.12, 0.55))
+    lost = present * (1 - (wall * (2 - wall)) ** 0.6) * chance.uniform(0.4, 0.95).maximum(through)
     retina.scale(INNER_RETINA, 1 - lost)
     retina.scale(OUTER_RETINA, 1 - lost * through)
 
-    overhang = ramp(beyond, chance.uniform(0.1, 0.6), 0.0) ** chance.uniform(0.8, 1.6) * 200 * chance.uniform().square()
-    lift = present * through * (beyond > 0) * (overhang + lost * chance.uniform(60, 170))
+    overhang = ramp(beyond, chance.uniform(0.1, 0.6), 0.0) ** chance.uniform(0.8, 1.6) * 160 * chance.uniform().square()
+    lift = present * through * (beyond > 0) * (overhang + lost * chance.uniform(100, 320))
     retina.thickness["hole"], retina.brightness["hole"] = lift, chance.uniform(0.02, 0.1)
     retina.fade(("ez", "os", "iz"), chance.uniform(0.3, 0.6), ramp(lift, 0, 30))
     retina.shadows.append(("rpe", -0.25 * lost))
-    cuff = present * bell(beyond.clamp(min=0), chance.uniform(0.4, 1.1)) * chance.uniform(0, 1.6).clamp(max=1)
+    cuff = present * bell(beyond.clamp(min=0), chance.uniform(0.4, 1.1)) * chance.uniform(0, 1.7)
     return 1 - lost, cuff

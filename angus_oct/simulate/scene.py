@@ -91,7 +91,8 @@ def _bruch_depth(retina: Retina, field: Field, device: Device) -> Tensor:
     """Tilt and bend the eye wall, and place it in the frame."""
     chance, frame = field.chance, field.depth * field.axial_um
     x = field.x - field.x.mean(1, keepdim=True)
-    tilt = chance.normal(65) * x + chance.normal(20) * field.y
+    steep = 1 + 2 * chance.happens(0.15) if field.framed else 1
+    tilt = chance.normal(65) * steep * x + chance.normal(20) * field.y
     bend = (chance.normal(10) + chance.log_uniform(2, 60)) * (x.square() + 0.5 * field.y.square())
     wall = device.uneven * (tilt - bend + chance.uniform(0, 22) * field.noise(1.6)) * (frame / 1900).clamp(max=1)
     wall = wall + retina.sag
