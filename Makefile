@@ -24,9 +24,9 @@ lint: .venv/installed
 configs: .venv/installed
 	$(BIN)/python bundles/_sources/generate.py
 
-# Trains the shipped models into runs/shipped. KERMANY is the folder that holds NORMAL, CNV, DME and DRUSEN.
+# Trains the shipped models into runs/shipped. DATA holds kermany and kermany-lesions; START is a run to start from.
 models: .venv/installed
-	$(BIN)/python -m angus_oct.pipeline.shipped $(KERMANY) runs/shipped
+	$(BIN)/python -m angus_oct.pipeline.shipped $(DATA) data/kermany_split.csv runs/shipped $(if $(START),--start $(START))
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

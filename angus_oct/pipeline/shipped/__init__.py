@@ -1,0 +1,1 @@
+"""Trains the shipped models from the simulator and the Kermany scans."""
