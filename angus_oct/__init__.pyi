@@ -31,7 +31,16 @@ from .inference.weights import load_weights, model_hash, network_config, shipped
 from .io import ScanInfo, ScanSource, read_dicom_frames, read_scan, write_scan, write_volume
 from .io.tables import write_csv
 from .metrics import AnomalyMetrics, LayerMetrics, LesionMetrics, PooledDice, held_out_scans
-from .networks import AttentionUNet, BayesianUNet, DeepLabV3, ResidualUNet, RetinaFinder, TransUNet, retina_classes
+from .networks import (
+    AttentionUNet,
+    BayesianUNet,
+    DeepLabV3,
+    LayerFinder,
+    ResidualUNet,
+    RetinaFinder,
+    TransUNet,
+    retina_classes,
+)
 from .pipeline import (
     AnomalyJob,
     Predictor,

@@ -16,6 +16,7 @@ ZONES = {"irf": (1, 6), "hrf": (1, 8), "srf": (9, 9), "shrm": (9, 9), "ped": (10
 # A lesion must reach these layers to be believed. The surfaces then make way for it; foci are too small to move any.
 REACHED = {"irf": (1, 7), "srf": (7, 10), "shrm": (7, 10), "ped": (9, 10), "drusen": (9, 10)}
 LEAST_SHARE = 0.2
+RPE, RPE_ROWS = 10, 3
 
 
 class FitLesionsToLayers(Transform):
@@ -23,7 +24,7 @@ class FitLesionsToLayers(Transform):
 
     Nothing of `irf`, `srf`, `ped`, `shrm`, `hrf`, `drusen` or `anomaly` stays outside the retina. A lesion is dropped
     if less than a fifth of it lies near its own layers. For the others the inner surfaces give way, so that IRF ends up
-    in layers 1 to 6, foci in 1 to 8, SRF and SHRM in 9, and PED and drusen in 10.
+    in layers 1 to 6, foci in 1 to 8, SRF and SHRM in 9, and PED and drusen in 10. SHRM under a PED joins it.
 
     Args:
         classes: the label of each class, by name.
@@ -66,6 +67,9 @@ class FitLesionsToLayers(Transform):
         masks = {name: mask for name in ZONES if name in self.known and (mask := labels == self.known[name]).any()}
         for name in [name for name in masks if name in REACHED]:
             _make_way(layers, _believed(masks[name], _within(layers, *REACHED[name])), *ZONES[name])
+        if "shrm" in masks and "ped" in masks:  # one fibrous mass, of which the segmenter named parts differently
+            under = masks["shrm"] & (layers == RPE) & masks["ped"].any(1, keepdims=True)
+            labels[under], masks["shrm"] = self.known["ped"], masks["shrm"] & ~under
         for name, mask in masks.items():
             labels[mask & ~_within(layers, *ZONES[name])] = 0
 
@@ -87,6 +91,8 @@ def _make_way(layers: np.ndarray, lesion: np.ndarray, first: int, last: int) -> 
     """Nothing down to the lesion's bottom stays deeper than `last`, and nothing from its top on higher than `first`."""
     columns = (lesion & ~_within(layers, first, last)).any(1)
     lesion, moved = lesion[columns], layers[columns]
+    if first == RPE:  # the epithelium itself lies on the lesion
+        lesion[:, :-RPE_ROWS] |= lesion[:, RPE_ROWS:]
     from_top, to_bottom = np.logical_or.accumulate(lesion, 1), np.logical_or.accumulate(lesion[:, ::-1], 1)[:, ::-1]
     moved[to_bottom & (moved > last)] = last
     moved[from_top & (moved > 0) & (moved < first)] = first

@@ -26,6 +26,8 @@ def resize_bscans(batch: torch.Tensor, size: Size, mode: str) -> torch.Tensor:
         return in_chunks(lambda chunk: _bilinear(chunk, size).to(dtype), batch)
     if batch.shape[-2:] == size:
         return batch
+    if batch.dtype == torch.uint16:  # which torch 2.8 cannot index
+        return resize_bscans(batch.int(), size, mode).to(torch.uint16)
     # Along a single axis the label with the most weight is the nearest one.
     has_corners = mode == "label" and size[0] > batch.shape[-2] and size[1] > batch.shape[-1]
     return in_chunks(partial(_heaviest_label if has_corners else _nearest, size=size), batch)

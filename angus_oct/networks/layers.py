@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch.nn import functional as F
 
-from angus_oct.networks.retina import RetinaFinder, best_cut, blank_columns
+from angus_oct.networks.retina import RetinaFinder, best_cut, blank_columns, retina_classes
 
 SURFACES = 11
 REACH = 3  # rows on either side of a cut, whose probabilities place it within a pixel
@@ -38,3 +38,8 @@ class LayerFinder(RetinaFinder):
     def bounds(self, bscans: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         surfaces = self.surfaces(bscans)
         return surfaces[:, 0], surfaces[:, -1]
+
+
+def layer_classes(layers: torch.Tensor) -> torch.Tensor:
+    """`LayerFinder`'s classes for a layer map, whose third axis is the axial one."""
+    return torch.where(retina_classes(layers) == 2, SURFACES, layers)

@@ -26,6 +26,7 @@ def inference_config(bundle: Path) -> dict[str, Any]:
     if stored["preprocessing"] == released["preprocessing"]:
         config["preprocessing"] = current["preprocessing"]
     if example == "angus":
+        config["tidy"] = False  # its classes keep the sizes that it learned
         if stored["inferer"].get("predict") == released["inferer"]["predict"]:
             config["inferer"] = stored["inferer"] | {"predict": current["inferer"]["predict"]}
         steps, (restoring,) = list(stored["postprocessing"]["transforms"]), released["postprocessing"]["transforms"]

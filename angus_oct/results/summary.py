@@ -13,7 +13,6 @@ from angus_oct.io.files import write_whole
 from angus_oct.io.identity import protected_key
 from angus_oct.io.source import StudyEntry
 from angus_oct.io.tables import as_typed, columns_of, format_csv, read_table, undefuse
-from angus_oct.io.tables import write_csv as write_csv
 from angus_oct.quantify.columns import scan_columns
 from angus_oct.quantify.record import read_measurements
 from angus_oct.results.causes import without_paths

@@ -63,13 +63,13 @@ def test_the_command_line_gives_the_same_maps(folder):
     assert_same_images(folder / "maps", folder / "cli-maps", "score")
 
 
-@pytest.mark.parametrize(("bundle", "image"), [("weakand", "layers"), ("retina", "retina")])
-def test_the_layer_bundles_give_the_predictors_labels(folder, bundle, image):
+@pytest.mark.parametrize("bundle", ["weakand", "retina"])
+def test_the_layer_bundles_give_the_predictors_labels(folder, bundle):
     if bundle == "retina":
         training = ("--dataset_dir", "HEALTHY", "--output_dir", "run/retina", "--steps", 1)
         python(*STOCK, Path(angus_oct.shipped_bundle(bundle), "configs/train.json"), *training, cwd=folder)
     python(
-        *STOCK, f"run/{bundle}/configs/inference.json", "--dataset_dir", "HEALTHY", "--output_dir", image, cwd=folder
+        *STOCK, f"run/{bundle}/configs/inference.json", "--dataset_dir", "HEALTHY", "--output_dir", bundle, cwd=folder
     )
     expected = angus_oct.Predictor(folder / "run" / bundle)(folder / "HEALTHY" / "patient001.nii.gz")[0].numpy()
-    assert expected.any() and (pixels(folder / image / "patient001" / f"{image}.nii.gz") == expected).all()
+    assert expected.any() and (pixels(folder / bundle / "patient001" / "layers.nii.gz") == expected).all()

@@ -54,5 +54,5 @@ def test_two_sites_train_two_rounds(dataset, maps, tmp_path):
     assert torch.equal(clients[0].evaluator.network.head.weight, weights["head.weight"])
     for client in clients:
         client.finalize()
-    assert Predictor(tmp_path / "north" / "model").classes == Predictor("angus").classes
+    assert Predictor(tmp_path / "north" / "model").classes == {"irf": 1, "srf": 2, "ped": 3, "anomaly": 4}
     torch.testing.assert_close(read_weights(find_bundle("angus")), shipped, rtol=0, atol=0)

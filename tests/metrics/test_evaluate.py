@@ -121,8 +121,8 @@ def test_classes_are_matched_by_name(dataset, tmp_path):
     assert match_classes(labels, ["irf", "ped", "srf"]) == {"irf": ([2], 1), "srf": ([1], 3)}
     assert match_classes(labels, ["fluid"]) == {"fluid": ([2, 1], 1)}
     assert match_classes({"irf": 1}, ["fluid"]) == {}
-    with pytest.raises(InputError, match="the dataset labels drusen"):
-        evaluate(dataset, tmp_path, classes=["drusen=3"])
+    with pytest.raises(InputError, match="the dataset labels tumour"):
+        evaluate(dataset, tmp_path, classes=["tumour=3"])
     with pytest.raises(InputError, match="did you mean 'fold'"):
         evaluate(dataset, tmp_path, folds="1/2")
 
@@ -146,7 +146,7 @@ def test_a_federated_client_scores_the_model_that_it_trains(dataset, tmp_path):
 
 
 def test_anomaly_maps_are_scored_against_the_lesions(tmp_path):
-    dataset = write_simulated_dataset(tmp_path, patients=1, seed=1, **SIZE)
+    dataset = write_simulated_dataset(tmp_path, patients=1, seed=3, **SIZE)
     evaluate_bundle(find_bundle("anomaly_maps"), tmp_path, {"dataset_dir": dataset, "classes": ["irf", "srf", "ped"]})
     scan = read_scan(tmp_path / "images/patient001.nii.gz")
     marked = Predictor("anomaly_maps")(scan).numpy()[:1]

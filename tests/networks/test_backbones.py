@@ -16,7 +16,7 @@ PAPER_MILLIONS = {"unet": 330, "unet6": 82, "deeplabv3": 46, "attention-unet": 3
 def build(backbone, *overlays):
     parser = ConfigParser()
     parser.read_config([str(find_bundle("angus") / "configs" / f"{name}.json") for name in ("train", *overlays)])
-    parser.update({"backbone": backbone, "classes": ["ped"]})
+    parser.update({"backbone": backbone, "classes": ["ped"], "from_scratch": True, "bundle_root": "."})
     return parser.get_parsed_content("network_def")
 
 

@@ -32,7 +32,7 @@ def test_a_lesion_far_from_its_layers_is_dropped_and_moves_nothing(name, top, bo
 def test_the_rpe_makes_way_for_a_ped_and_bruchs_membrane_cuts_it_off():
     labels, layers = FitLesionsToLayers(classes=CLASSES)(painted(3, 60, 90), flat_retina())
     assert torch.equal(labels, painted(3, 60, 80))
-    assert layers[0, 30, 55:81].tolist() == [6, 7, 7, 7, 7, *[10] * 20, 0]
+    assert layers[0, 30, 55:81].tolist() == [6, 7, *[10] * 23, 0]
     assert torch.equal(layers[0, 5], flat_retina()[0, 5])
 
 
@@ -54,7 +54,7 @@ def test_any_labels_end_up_in_their_own_layers_which_keep_their_order(boxes):
     labels, layers = FitLesionsToLayers(classes=CLASSES)(given_labels, flat_retina())
     for label, own in OWN_LAYERS.items():
         assert set(layers[labels == label].tolist()) <= set(own)
-    assert ((labels == given_labels) | (labels == 0)).all()
+    assert ((labels == given_labels) | (labels == 0) | ((labels == 3) & (given_labels == 4))).all()
     assert torch.equal(layers > 0, flat_retina() > 0) and (layers[..., 20:80].int().diff() >= 0).all()
 
 
