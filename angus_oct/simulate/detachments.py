@@ -131,12 +131,16 @@ def _add_srf(retina: Retina, field: Field, disease: Disease, x: Tensor, y: Tenso
     distance = field.distance_from(x * chance.uniform() + chance.normal(0.2), y, radius)
     dome = (1 - distance.square()).clamp(min=0) ** chance.uniform(0.9, 2)
     height = (22 + 40 * disease.severity + radius * chance.log_uniform(20, 260)).clamp(max=420)
+    # Long-standing fluid is a shallow sheet, into which the outer segments hang.
+    sheet = chance.happens(0.35 * (disease.severity == 0))
+    height = torch.lerp(height, chance.uniform(16, 60) * (0.25 * field.noise(0.3)).exp(), sheet)
+    dome = dome ** (1 - 0.5 * sheet)
     tent = field.smooth(solid, chance.uniform(0.2, 0.35)) * chance.uniform(0.8, 1.4) * ramp(dome, 0, 0.3)
     srf = chance.happens(disease.srf) * (dome * height + tent - solid * chance.uniform(0.7, 1)).clamp(min=0)
 
     detached = ramp(srf, 0, 35)
     shag = chance.uniform(0, 25) + chance.uniform(0, 11) * field.noise(chance.uniform(0.03, 0.1))
-    shag = (detached * shag).clamp(min=0).minimum(0.6 * srf)
+    shag = (detached * shag).clamp(min=0).minimum((0.6 - 0.15 * sheet) * srf)
     retina.thickness["srf"] = srf - shag
     retina.thickness["iz"] = retina.thickness["iz"] * (1 - 0.6 * detached) + shag
     retina.thickness["rpe"] = retina.thickness["rpe"] + detached * chance.uniform(0, 10)

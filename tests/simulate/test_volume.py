@@ -65,8 +65,8 @@ def test_another_vendor_shows_the_same_eye(mixed, vendor):
     other = simulate_volume(seed=0, vendor=vendor, shape=(128, 200, 49))
     for name in ("irf", "srf", "ped"):
         assert other.volumes_nl[name] == pytest.approx(mixed.volumes_nl[name], rel=0.1)
-    # Only a Spectralis subtracts its noise floor, which leaves its vitreous darker.
-    assert mixed.scan[:, :, :30].float().median() < other.scan[:, :, :30].float().median()
+    # Only a Spectralis subtracts its noise floor, which leaves black holes in its vitreous.
+    assert (mixed.scan[:, :, :30] == 0).float().mean() > (other.scan[:, :, :30] == 0).float().mean()
 
 
 @pytest.mark.parametrize("seed", range(3))
