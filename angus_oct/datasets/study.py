@@ -1,7 +1,7 @@
 """A study list: a CSV that gives each scan its patient, eye, visit, date and spacing. Only `image` is required."""
 
+import logging
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -10,7 +10,7 @@ from angus_oct.datasets.study_cells import Dates, is_empty, parse_eye, parse_mil
 from angus_oct.errors import InputError
 from angus_oct.io.folders import absolute, no_scan, scans_in_files, scans_in_folder
 from angus_oct.io.formats import READERS
-from angus_oct.io.naming import EYES, named_below, safe_name
+from angus_oct.io.naming import EYES, eye_in_name, named_below, safe_name
 from angus_oct.io.paths import fold, locate, suffix_of
 from angus_oct.io.reading import read_header
 from angus_oct.io.source import ScanSource, StudyEntry
@@ -22,6 +22,8 @@ SYNONYMS = {"laterality": "eye", "patient_id": "patient", "b_scan_mm": "bscan_mm
 MOST_PROBLEMS_SHOWN = 10
 
 Value = TypeVar("Value")
+
+logger = logging.getLogger(__name__)
 
 
 def read_study(path: Path) -> list[ScanSource]:
@@ -64,6 +66,9 @@ def read_study(path: Path) -> list[ScanSource]:
         hidden = len(problems) - MOST_PROBLEMS_SHOWN
         shown = problems[:MOST_PROBLEMS_SHOWN] + ([f"and {hidden} more"] if hidden > 0 else [])
         raise InputError("\n  ".join([f"The list {path} cannot be used:", *shown]))
+    if not {"patient", "name"} & {*keys} or (labelled and "name" not in keys):
+        text = "The scans of %s are named by their files and folders. If those name patients, add a column `name`"
+        logger.warning(text, path.name)
     return sources
 
 
@@ -103,14 +108,27 @@ def _scans(image: str, entry: StudyEntry, *, folder: Path) -> list[ScanSource]:
     path = absolute(locate(image, folder))
     sources = (scans_in_folder(path) if path.is_dir() else scans_in_files([path])) or [no_scan(path)]
     if len(sources) > 1 and entry.laterality:
-        sources = [source for source in sources if _eye_of(source) in (None, entry.laterality)] or sources
+        sources = _of_eye(sources, entry.laterality)
     return [replace(source, entry=entry) for source in sources]
 
 
-def _eye_of(source: ScanSource) -> str | None:
-    with suppress(InputError):  # it is reported when the scan is read
-        return read_header(source).info.laterality
-    return None
+def _of_eye(sources: list[ScanSource], eye: str) -> list[ScanSource]:
+    """Beside scans of the other eye, one that does not say whose it is may be either's."""
+    letters = {"L", "R"} <= {eye_in_name(source, letters=True) for source in sources}
+    eyes: dict[ScanSource, str | None] = {}
+    for source in sources:
+        named = eye_in_name(source, letters=letters)
+        try:
+            eyes[source] = read_header(source).info.laterality or named
+        except InputError:  # it is reported when the scan is read
+            eyes[source] = named or eye
+    if {*eyes.values()} <= {eye, None} or not {*eyes.values()} & {eye, None}:
+        return sources  # those of the other eye fail when they are read
+    if eye not in eyes.values():
+        raise ValueError(f"its folder has scans of the other eye and none that says {EYES[eye]}; name the file")
+    for source in (source for source in sources if not eyes[source]):
+        logger.warning("%s is left out: it lies among scans of both eyes, and does not say whose it is", source.name)
+    return [source for source in sources if eyes[source] == eye]
 
 
 def _repeats(sources: list[ScanSource], *, named: set[int]) -> list[str]:

@@ -7,6 +7,8 @@ from typing import Any
 
 from angus_oct.errors import InputError
 from angus_oct.io.header import Header
+from angus_oct.io.naming import eye_in_name
+from angus_oct.io.override import overrule
 from angus_oct.io.scan import ScanInfo
 from angus_oct.io.sides import settle_sides
 from angus_oct.io.source import ScanSource, StudyEntry
@@ -20,11 +22,16 @@ def settle_given(header: Header, source: ScanSource, override: bool, **options: 
         options: `read_scan`'s spacing, laterality and directions.
     """
     entry = source.entry or StudyEntry()
+    named = None if header.info.laterality else eye_in_name(source)
 
     def settle(given: dict) -> ScanInfo:
         info = settle_spacing(header, _with_listed(given.get("spacing"), entry.spacing_mm), override=override)
         eye = entry.laterality or given.get("laterality")
-        return settle_sides(info, laterality=eye, directions=given.get("directions"), override=override)
+        info = settle_sides(info, laterality=eye, directions=given.get("directions"), override=override)
+        if named and info.laterality not in (None, named):
+            conflict = f"--laterality gives {info.laterality}, but its name says {named}"
+            info = overrule(info, "laterality", conflict, override=override)
+        return info
 
     if source.entry:
         try:
@@ -32,7 +39,7 @@ def settle_given(header: Header, source: ScanSource, override: bool, **options: 
         except InputError as error:
             raise InputError(re.sub("--spacing|--laterality", "the list", str(error))) from error
     options = {name: value for name, value in options.items() if value is not None}
-    unused = [name for name in options if source.among_others and _is_for_others(name, options[name], settle)]
+    unused = [name for name in options if source.among_others and _is_for_others(name, options[name], settle, named)]
     info = settle({name: value for name, value in options.items() if name not in unused})
     info = info.warn(*(f"--{name} is not used, as the file has its own; --override replaces that." for name in unused))
     return _dated(info, entry.date)
@@ -46,13 +53,14 @@ def _with_listed(
     return [own or shared for own, shared in zip(listed, [*(spacing or ()), None, None, None], strict=False)]
 
 
-def _is_for_others(option: str, value: object, settle: Callable[[dict], ScanInfo]) -> bool:
+def _is_for_others(option: str, value: object, settle: Callable[[dict], ScanInfo], named: str | None) -> bool:
     """Whether an option does not fit a scan that has no need of it."""
     try:
         settle({option: value})
     except InputError:
         own = settle({})
-        return bool({"spacing": own.spacing_mm[1], "laterality": own.laterality}.get(option, own.lateral_direction))
+        has_own = {"spacing": own.spacing_mm[1], "laterality": own.laterality or named}
+        return bool(has_own.get(option, own.lateral_direction))
     return False
 
 

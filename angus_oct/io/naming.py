@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from angus_oct.io.formats import READERS
+from angus_oct.io.formats.fields import parse_laterality
 from angus_oct.io.paths import fold, suffix_of
 from angus_oct.io.source import ScanSource
 
@@ -28,6 +29,21 @@ def name_of(path: Path) -> str:
         return path.parent.name
     suffix = suffix_of(path)
     return path.name[: -len(suffix)] if suffix in READERS and not path.is_dir() else path.name
+
+
+def eye_in_name(source: ScanSource, *, letters: bool = False) -> str | None:
+    """The eye that a scan's file is named after, or else its folder. It may contradict an eye, but never gives one.
+
+    Args:
+        letters: count L and R too, which on their own may be somebody's initials.
+    """
+    file = source.files[0] if source.files else source.path
+    is_own_folder = source.path == file.parent or EYE_OR_VISIT.fullmatch(file.parent.name)
+    for name in (name_of(file), file.parent.name if is_own_folder else ""):
+        words = [word for word in re.findall(r"[^\W\d_]+", name) if letters or len(word) > 1]
+        if sides := {side for word in words if (side := parse_laterality(word.upper().removesuffix("EYE")))}:
+            return sides.pop() if len(sides) == 1 else None
+    return None
 
 
 def named_below(source: ScanSource, top: Path) -> ScanSource:

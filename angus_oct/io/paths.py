@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
@@ -17,6 +18,14 @@ def suffix_of(path: Path) -> str:
 def fold(name: str) -> str:
     """One spelling for the names that a case-insensitive disk cannot tell apart."""
     return unicodedata.normalize("NFC", name).casefold()
+
+
+def one_spelling(texts: Iterable[str | None]) -> dict[str | None, str]:
+    """For each text, the commonest of those that differ from it only in letter case."""
+    counts, chosen = Counter(filter(None, texts)), dict[str, str]()
+    for text in sorted(counts, key=lambda text: (-counts[text], text)):
+        chosen.setdefault(fold(text), text)
+    return {text: chosen[fold(text)] for text in counts}
 
 
 def natural_order(path: Path) -> tuple[list[str | int], str]:

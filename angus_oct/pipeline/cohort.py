@@ -1,5 +1,6 @@
 """Runs a job over many scans: failures stay with their scan, reruns continue, and processes share the work."""
 
+import copy
 import logging
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext
@@ -10,7 +11,7 @@ from tqdm import tqdm
 
 from angus_oct.io import ScanSource
 from angus_oct.pipeline.corrections import new_result, remeasure
-from angus_oct.pipeline.jobs import Job
+from angus_oct.pipeline.jobs import Job, ResultFiles
 from angus_oct.report import COHORT_PAGE, cohort_page
 from angus_oct.results.causes import without_paths
 from angus_oct.results.claims import Claim, claim_folders
@@ -42,6 +43,9 @@ def run_cohort(sources: Sequence[ScanSource], output_dir: str | Path, job: Job) 
     with alone_in(output_dir) if leads else nullcontext():
         summary = Summary(output_dir) if leads else None
         claims = merged({0: claim_folders(sources, output_dir, job.recipe)} if leads else {})[0]
+        if summary:
+            renamed = {claim.earlier: claim.source.name for claim in claims if claim.earlier}
+            summary.note_order([claim.source.name for claim in claims if claim.is_listed], renamed)
         causes = {}
         for claim in tqdm(shard(claims), "Scans", unit="scan", disable=None if leads else True):
             if cause := claim.refusal or attempt(partial(_update, claim, output_dir / claim.source.name, job)):
@@ -97,6 +101,9 @@ def _update(claim: Claim, folder: Path, job: Job) -> None:
     with_dicom = record | {"recipe": record["recipe"] | {"dicom": True}}  # a run that asks for less deletes nothing
     warn_of_other_masks(folder)
     if not is_current(folder, record) and not is_current(folder, with_dicom):
+        if isinstance(job, ResultFiles) and _has_dicom_objects(folder):
+            job, record = copy.copy(job), with_dicom
+            job.dicom = True
         with new_result(folder, record, claim.source) as scratch:
             job(claim.source, scratch)
         return
@@ -107,13 +114,21 @@ def _update(claim: Claim, folder: Path, job: Job) -> None:
         remeasure(folder, source=claim.source)
 
 
+def _has_dicom_objects(folder: Path) -> bool:
+    """Also if it awaits them, but not if its user has deleted them, as they name the patient."""
+    stored = read_record(folder) or {"files": (), "recipe": {}}
+    awaited = stored.get("incomplete") and stored["recipe"].get("dicom") and "seg.dcm" not in stored["files"]
+    return bool(awaited) or any(name.endswith(".dcm") and (folder / name).exists() for name in stored["files"])
+
+
 def _finish(summary: Summary, claims: Sequence[Claim], causes: Mapping[str, str], job: Job) -> None:
     output_dir, names = summary.output_dir, [claim.source.name for claim in claims]
     failures = measure_edits(output_dir / name for name in sorted(read_results(output_dir).keys() - {*names}))
     for claim in claims:
         source, folder = claim.source, output_dir / claim.source.name
         if source.name in causes:
-            cause, key = without_paths(causes[source.name], source, folder), claim.refusal and claim.content
+            cause = without_paths(causes[source.name], source, folder)
+            key = claim.content if claim.refusal and not claim.earlier else None
             failures[source.name] = Failure(cause=cause, key=key or origin(source), entry=source.entry)
             _set_aside_if_outdated(claim, folder, job)
     write_tables(summary, failures, names, {origin(claim.source) for claim in claims})

@@ -20,7 +20,7 @@ from angus_oct.io.reading import read_header
 from angus_oct.pipeline.jobs import ResultFiles, listed_remarks, write_measurements, write_volumes
 from angus_oct.quantify import measure, read_measurements
 from angus_oct.quantify.record import scan_info
-from angus_oct.results.edits import GRADED, IMAGE, REVIEW, Labels, has_users_labels, read_labels
+from angus_oct.results.edits import GRADED, IMAGE, REVIEW, Labels, check_labels, has_users_labels, read_labels
 from angus_oct.results.folders import result_folder
 from angus_oct.results.record import LABELS, MEASUREMENTS, Record, entry_of, file_digest, read_record, source_of
 from angus_oct.results.viewers import prepare_review
@@ -40,7 +40,7 @@ def new_result(folder: Path, record: Record, source: ScanSource) -> Iterator[Pat
         yield scratch
         if (scratch / LABELS).exists() and has_users_labels(folder):
             scan = _read(source, record, measured=scratch)
-            labels = read_labels(folder, like=scan)
+            labels = read_labels(folder, like=scan, remade=scratch)
             if labels.reviewed:
                 _write(scratch, labels, scan, source, record)
     if labels:
@@ -60,6 +60,9 @@ def remeasure(folder: Path, *, source: ScanSource | None = None, accept: bool = 
     labels = read_labels(folder, like=like)
     labels = replace(labels, reviewed=labels.reviewed or accept)
     written = [name for name in record["files"] if name != GRADED and (folder / name).exists()]
+    if any(f"{name}.nii.gz" in record["files"].keys() - written for name in ANATOMY):
+        record["incomplete"] = True
+        logger.warning("%s: its retina or its layers are missing. %s", folder.name, FIND_THE_SCAN)
     are_new = labels.corrected and bool(labels.read)
     with result_folder(folder, record) as scratch:
         for name in written:
@@ -99,6 +102,7 @@ def _record_of(folder: Path) -> Record:
     record = read_record(folder)
     if not record or not {LABELS, MEASUREMENTS} <= record["files"].keys():
         raise InputError(f"{folder} is not a scan's result from `angus segment`")
+    check_labels(folder)
     return record
 
 

@@ -11,9 +11,9 @@ from angus_oct.io.source import StudyEntry
 from angus_oct.pipeline.cohort import measure_edits, write_tables
 from angus_oct.pipeline.corrections import FIND_THE_SCAN, open_for_review, remeasure
 from angus_oct.quantify import read_measurements
-from angus_oct.results.edits import GRADED, IMAGE, REVIEW, edited_files
+from angus_oct.results.edits import GRADED, IMAGE, REVIEW, check_labels, edited_files
 from angus_oct.results.folders import alone_in, read_results
-from angus_oct.results.record import LABELS, MEASUREMENTS, Record, source_of
+from angus_oct.results.record import LABELS, MEASUREMENTS, Record, entry_of, is_outdated, read_record, source_of
 from angus_oct.results.summary import SUMMARY, Failure, Summary
 
 
@@ -45,22 +45,23 @@ def reviewed_results(output_dir: str | Path) -> list[ReviewedResult]:
 
 def review(folder: Path) -> None:
     """Put a result's scan and labels where the viewers open them."""
-    require_measured([folder])
-    with alone_in(folder.absolute().parent):
+    require_measured([folder := folder.resolve()])
+    with alone_in(folder.parent):
         open_for_review(folder)
 
 
 def accept(folders: Sequence[Path]) -> None:
     """Mark results as reviewed and right, with whatever was corrected in them."""
     for output_dir, own in _by_output(folders).items():
-        with _updating(output_dir):
+        with _updating(output_dir, own):
             for folder in own:
                 remeasure(folder, accept=True)
 
 
 def next_to_review(output_dir: Path) -> Path | None:
     """The result with the highest review score that nobody has reviewed."""
-    folders = [output_dir / name for name, record in read_results(output_dir).items() if record]
+    results = read_results(output_dir)
+    folders = [output_dir / name for name, record in results.items() if record and not is_outdated(record)]
     failures, scores = measure_new_edits(folders), {}
     for folder in folders:
         if folder.name not in failures and (folder / LABELS).exists():
@@ -74,7 +75,7 @@ def measure_new_edits(folders: Sequence[Path]) -> dict[str, Failure]:
     """Bring results with edited labels up to date, and their cohort's tables. Gives the failures, by name."""
     failures: dict[str, Failure] = {}
     for output_dir, own in _by_output([folder for folder in folders if edited_files(folder)]).items():
-        with _updating(output_dir) as failed:
+        with _updating(output_dir, own) as failed:
             failed |= measure_edits(own)
         failures |= failed
     return failures
@@ -95,20 +96,23 @@ def _by_output(folders: Sequence[Path]) -> dict[Path, list[Path]]:
 
 
 @contextmanager
-def _updating(output_dir: Path) -> Iterator[dict[str, Failure]]:
+def _updating(output_dir: Path, folders: Sequence[Path]) -> Iterator[dict[str, Failure]]:
     """Gives a place for the failures. A result that was copied out of its cohort gets no tables beside it."""
     failures: dict[str, Failure] = {}
     with alone_in(output_dir):
         summary = Summary(output_dir) if (output_dir / SUMMARY).exists() else None
+        before = {folder: read_record(folder) for folder in folders}
         try:
             yield failures
         finally:
             if summary:
-                write_tables(summary, failures)
+                measured = [new for folder, old in before.items() if (new := read_record(folder)) and new != old]
+                write_tables(summary, failures, tried={record["origin"] for record in measured})
 
 
 def _reviewed(folder: Path, record: Record) -> ReviewedResult:
     measurements, copy = read_measurements(folder / MEASUREMENTS), folder / REVIEW / IMAGE
+    check_labels(folder)
     scan = None if measurements["overridden"] else source_of(folder, record)
     if scan:
         scan = replace(scan, entry=replace(scan.entry or StudyEntry(), spacing_mm=tuple(measurements["spacing_mm"])))
@@ -120,6 +124,6 @@ def _reviewed(folder: Path, record: Record) -> ReviewedResult:
         scan=scan,
         labels=folder / (GRADED if GRADED in record["files"] else LABELS),
         classes=record["labels"]["classes"],
-        patient=measurements["patient"] or measurements["patient_key"],
+        patient=(entry_of(record) or StudyEntry()).patient or measurements["patient"] or measurements["patient_key"],
         corrected=measurements["corrected"],
     )

@@ -10,6 +10,7 @@ import numpy as np
 
 from angus_oct.errors import InputError
 from angus_oct.io.identity import same_patient
+from angus_oct.io.paths import fold
 from angus_oct.quantify.etdrs import Grid
 from angus_oct.quantify.extent import Extent
 from angus_oct.quantify.field import Point
@@ -39,7 +40,8 @@ class Comparison:
         common: the rectangle that all visits cover, in fundus coordinates.
     """
 
-    def __init__(self, folders: Sequence[str | Path]) -> None:
+    def __init__(self, folders: Sequence[str | Path], *, warnings: Sequence[str] = ()) -> None:
+        self._given_warnings = list(warnings)
         if len(folders) < 2:
             raise InputError("A comparison needs the result folders of at least two visits.")
         visits = [Visit.read(folder) for folder in folders]
@@ -110,7 +112,7 @@ class Comparison:
         pairs = list(combinations(self.visits, 2))
         if all(scan["patient"] for scan in scans) or all(_same_patient(*pair) for pair in pairs):
             confirmed.add("patient")
-        warnings = [text for key, text in _NOT_PROOF.items() if key not in confirmed]
+        warnings = self._given_warnings + [text for key, text in _NOT_PROOF.items() if key not in confirmed]
         if any(_files_disagree(*pair) for pair in pairs):
             warnings.append("The study list gives these scans one patient, but their files name different patients.")
         if any(_models_differ(*pair) for pair in pairs):
@@ -126,8 +128,8 @@ def _check_pair(first: Visit, second: Visit) -> None:
     one, other = first.measurements, second.measurements
     if first.folder.samefile(second.folder):
         raise InputError(f"{first.folder} is named twice.")
-    listed = one.get("patient") and other.get("patient")
-    if one["patient"] != other["patient"] if listed else _files_disagree(first, second):
+    patients = [fold(scan["patient"] or "") for scan in (one, other)]
+    if patients[0] != patients[1] if all(patients) else _files_disagree(first, second):
         reason = "are of different patients"
     elif one["laterality"] != other["laterality"]:
         eyes = [scan["laterality"] or "unknown (see --laterality)" for scan in (one, other)]

@@ -14,7 +14,7 @@ from angus_oct.errors import InputError
 from angus_oct.io.identity import same_patient
 from angus_oct.io.paths import fold
 from angus_oct.io.reading import read_header
-from angus_oct.io.source import ScanSource
+from angus_oct.io.source import ScanSource, StudyEntry
 from angus_oct.quantify.record import read_measurements
 from angus_oct.results.edits import REVIEW, has_users_labels
 from angus_oct.results.folders import check_not_mixed, finish_move, in_transit, read_results, result_folders, set_aside
@@ -27,12 +27,17 @@ from angus_oct.results.record import (
     location,
     origins,
     read_record,
+    with_row,
     write_record,
 )
 
 HELD = (
     "the folder of this name holds the result of another scan, patient or visit. Give this scan a name of its own, "
     "by its file or in a study list, or remove that folder if it was a mistake"
+)
+TAKEN = (
+    "its result cannot be renamed to {}, as another result or folder has that name. Give this scan a name of its own, "
+    "or remove that folder if it was a mistake"
 )
 
 logger = logging.getLogger(__name__)
@@ -45,12 +50,14 @@ class Claim:
     Attributes:
         source: after `claim_folders`, under the name of its folder.
         earlier: the name of the result that it already has.
-        refusal: why it can have none here.
+        refusal: why it can have none here, or none by its name.
+        is_listed: whether this run has it from a study list.
     """
 
     source: ScanSource
     earlier: str | None = None
     refusal: str | None = None
+    is_listed: bool = False
 
     @cached_property
     def content(self) -> str | None:
@@ -71,7 +78,7 @@ def claim_folders(sources: Sequence[ScanSource], output_dir: Path, recipe: dict[
     """
     results = read_results(output_dir)
     records = {name: record for name, record in results.items() if record}
-    claims = [Claim(source=source) for source in sources]
+    claims = [Claim(source=source, is_listed=bool(source.entry and source.entry.line)) for source in sources]
     free = dict(records)
     _match(claims, free, "origin", lambda claim, name: claim.content == records[name]["input"])
     _match(claims, free, "input", lambda claim, name: name == claim.source.name or _has_moved(records[name]))
@@ -89,6 +96,9 @@ def claim_folders(sources: Sequence[ScanSource], output_dir: Path, recipe: dict[
         if claim.source.name in results and claim.source.name not in records:
             set_aside(output_dir / claim.source.name, f"its {RECORD} is damaged, so nothing tells whose it is")
     _rename(claims, output_dir)
+    for claim in claims:
+        if claim.earlier == claim.source.name:
+            _note_row(claim, output_dir / claim.earlier, records[claim.earlier])
     return claims
 
 
@@ -156,14 +166,16 @@ def _was_renamed(claim: Claim, name: str, record: Record) -> bool:
 
 
 def _assign_names(claims: list[Claim], output_dir: Path, records: dict[str, Record], *, held: set[str]) -> None:
-    others = {fold(name) for name in held}
+    others, of_results = set(map(fold, held)), set(map(fold, records))
     names: dict[int, str] = {}
     for index, claim in enumerate(claims):
-        if claim.earlier:
-            wanted = claim.source.name
-            is_free = fold(wanted) not in others and (wanted in records or not (output_dir / wanted).exists())
-            if not is_free or not _was_renamed(claim, claim.earlier, records[claim.earlier]):
-                names[index] = claim.earlier
+        if not claim.earlier:
+            continue
+        wanted = claim.source.name
+        if not _was_renamed(claim, claim.earlier, records[claim.earlier]):
+            names[index] = claim.earlier
+        elif fold(wanted) in others or (fold(wanted) not in of_results and (output_dir / wanted).exists()):
+            names[index], claim.refusal = claim.earlier, TAKEN.format(wanted)
     kept = {fold(name) for name in names.values()}
     taken = kept | others | {fold(claim.source.name) for index, claim in enumerate(claims) if index not in names}
     counters: dict[str, Iterator[int]] = defaultdict(lambda: count(2))
@@ -180,11 +192,22 @@ def _assign_names(claims: list[Claim], output_dir: Path, records: dict[str, Reco
 
 def _rename(claims: list[Claim], output_dir: Path) -> None:
     """In two steps, since a list that had the eyes the wrong way round makes two results swap their names."""
-    renamed = {claim.earlier: claim.source.name for claim in claims if claim.earlier not in (None, claim.source.name)}
-    for old, name in renamed.items():
+    renamed = [claim for claim in claims if claim.earlier not in (None, claim.source.name)]
+    for claim in renamed:
+        old, name = claim.earlier, claim.source.name
         if old and (record := read_record(output_dir / old)):
             moving = (output_dir / old).rename(in_transit(output_dir / name))
+            record = with_row(record, claim.source.entry)
             write_record(moving, record | {"name": name, "incomplete": True})  # its files still show the old name
             logger.info("%s is now %s, like its scan", old, name)
-    for name in renamed.values():
-        finish_move(output_dir / name)
+    for claim in renamed:
+        finish_move(output_dir / claim.source.name)
+
+
+def _note_row(claim: Claim, folder: Path, record: Record) -> None:
+    """Before the work, which may fail or be killed. A refused result keeps its listed name, to be renamed later."""
+    entry = claim.source.entry
+    if entry and claim.refusal:
+        entry = replace(entry, name=(entry_of(record) or StudyEntry()).name)
+    if (noted := with_row(record, entry)) != record and folder.exists():
+        write_record(folder, noted)

@@ -58,7 +58,7 @@ class Labels:
 
 
 def edited_files(folder: Path) -> list[Path]:
-    """The label files that were saved since the result was measured."""
+    """The label files that were saved since the result was measured, and a review that is another scan's."""
     record = read_record(folder)
     if not record or not {LABELS, MEASUREMENTS} <= record["files"].keys():
         return []
@@ -66,7 +66,15 @@ def edited_files(folder: Path) -> list[Path]:
     for name, digest in read_offer(folder).get("digests", {}).items():
         if (path := folder / REVIEW / name).exists() and file_digest(path) != digest:
             edited.append(path)
-    return edited
+    return [*edited, folder / REVIEW / OFFER] if _is_another_scans(folder, record) else edited
+
+
+def check_labels(folder: Path, *, may_be_deleted: bool = False) -> None:
+    """Refuse a result whose labels are gone, or whose folder for review was made for another scan."""
+    if _is_another_scans(folder, read_record(folder) or {}):
+        raise InputError(f"{folder / REVIEW} was made for another scan; move it to that scan's result")
+    if not may_be_deleted and not (folder / LABELS).exists():
+        raise InputError(f"{folder / LABELS} is missing; put it back, or run `angus segment` for the model's labels")
 
 
 def has_users_labels(folder: Path) -> bool:
@@ -75,19 +83,26 @@ def has_users_labels(folder: Path) -> bool:
 
 
 def read_offer(folder: Path) -> dict[str, Any]:
-    """What `angus review` last put out for editing: the labels' classes, model and voxels, and the files' digests."""
-    path = folder / REVIEW / OFFER
-    try:
-        return json.loads(path.read_bytes()) if path.exists() else {}
-    except ValueError:  # then every file there may hold a correction
-        return {"digests": dict.fromkeys((LABELS, SEGMENTATION))}
+    """What `angus review` last put out for editing: for which scan, which labels, and the files' digests."""
+    if not (path := folder / REVIEW / OFFER).exists():
+        return {}
+    with suppress(ValueError):
+        if isinstance(offer := json.loads(path.read_bytes()), dict):
+            return offer
+    return {"digests": dict.fromkeys((LABELS, SEGMENTATION))}  # then every file there may hold a correction
 
 
-def read_labels(folder: Path, *, like: torch.Tensor) -> Labels:
-    """The labels of a result as they stand now, on the grid of its scan. A file saved unchanged corrects nothing."""
+def read_labels(folder: Path, *, like: torch.Tensor, remade: Path | None = None) -> Labels:
+    """The labels of a result as they stand now, on the grid of its scan. A file saved unchanged corrects nothing.
+
+    Args:
+        remade: a new result of the scan, whose labels stand in if the result's own were deleted.
+    """
+    check_labels(folder, may_be_deleted=bool(remade))
+    base = remade if remade and not (folder / LABELS).exists() else folder
     like = replace(ScanInfo.of(like), spacing_mm=(None, None, None)).attach(like)  # it may have been mended since
-    record = read_record(folder) or {}
-    stored = record.get("labels") or labelling(read_measurements(folder / MEASUREMENTS))
+    record = read_record(base) or {}
+    stored = record.get("labels") or labelling(read_measurements(base / MEASUREMENTS))
     read = {path: file_digest(path) for path in edited_files(folder)}
     changes = {}
     for path in read:
@@ -104,12 +119,13 @@ def read_labels(folder: Path, *, like: torch.Tensor) -> Labels:
 
     facts = {key: stored[key] for key in ("classes", "model", "corrected", "reviewed")}
     labels = Labels(frames=np.zeros(like.shape[:0:-1], np.uint8), ungraded=None, read=read, **facts)
-    if (folder / GRADED).exists():
-        graded = read_mask(folder / GRADED, like=like, classes=stored["classes"])
+    marked = [base / GRADED, base / REVIEW / LABELS] if GRADED in record.get("files", ()) else []
+    if marks := next((path for path in marked if path.exists() and path not in read), None):
+        graded = read_mask(marks, like=like, classes=stored["classes"])
         labels = replace(labels, ungraded=frames_of(graded) == NOT_GRADED)
     in_place = any(path == folder / LABELS for path, _, _ in changes.values())
-    if not in_place and (folder / LABELS).exists():
-        labels = replace(labels, frames=frames_of(read_mask(folder / LABELS, like=like, classes=stored["classes"])))
+    if not in_place:
+        labels = replace(labels, frames=frames_of(read_mask(base / LABELS, like=like, classes=stored["classes"])))
     for _, drawn, before in changes.values():
         labels = _with_edit(labels, drawn, before, in_place=in_place)
     return labels
@@ -141,6 +157,10 @@ def _with_edit(labels: Labels, drawn: np.ndarray, offer: dict[str, Any], *, in_p
         corrected=labels.corrected or changed,
         reviewed=True,
     )
+
+
+def _is_another_scans(folder: Path, record: Record) -> bool:
+    return read_offer(folder).get("input") not in (None, record.get("input"))
 
 
 def _are_as_measured(folder: Path, record: Record) -> bool:

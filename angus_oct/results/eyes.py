@@ -1,7 +1,8 @@
 """Sorts a cohort's results by eye, and lays each eye's visits out as the rows of one long table."""
 
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -9,15 +10,15 @@ from typing import Any
 from angus_oct.errors import InputError
 from angus_oct.io.identity import protected_key
 from angus_oct.io.naming import EYES, safe_name
-from angus_oct.io.paths import fold
+from angus_oct.io.paths import fold, one_spelling
 from angus_oct.io.source import StudyEntry
 from angus_oct.io.tables import as_typed
 from angus_oct.quantify import noise
 from angus_oct.quantify.columns import figure_columns
 from angus_oct.quantify.comparison import Comparison
 from angus_oct.quantify.record import field_of, read_measurements
-from angus_oct.results.folders import read_results
-from angus_oct.results.record import MEASUREMENTS, entry_of
+from angus_oct.results.record import LABELS, MEASUREMENTS, Record, entry_of, is_outdated
+from angus_oct.results.summary import OUTDATED_ROW, Failure
 
 CENTRAL_THICKNESS = "thickness_C0_um"
 
@@ -26,7 +27,7 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True, kw_only=True)
 class Scan:
-    """A result, with what the long table says of it before any comparison. `fault` is why it can be in none."""
+    """What the long table says of a result or a failure before any comparison. `fault` is why it can be in none."""
 
     folder: Path
     entry: StudyEntry
@@ -41,6 +42,10 @@ class Scan:
         row = {"patient": self.patient, "laterality": self.laterality, "visit": self.entry.visit, "date": self.date}
         return row | {"name": self.folder.name, "status": "failed" if fault else "ok", "error": fault}
 
+    def listed(self, *, taken: Collection[str]) -> Row:
+        """The list's further columns, beside those of ours that are `taken`."""
+        return {f"list_{key}" if key in taken else key: as_typed(text) for key, text in self.entry.columns}
+
 
 @dataclass(kw_only=True)
 class Eye:
@@ -48,23 +53,46 @@ class Eye:
 
     name: str
     scans: list[Scan] = field(default_factory=list)
+    left_out: list[Scan] = field(default_factory=list)
+
+    @property
+    def warnings(self) -> list[str]:
+        visits = Counter(scan.entry.visit for scan in self.scans if scan.entry.visit)
+        twice = [f"There is more than one scan of the visit {visit}." for visit, count in visits.items() if count > 1]
+        return [f"{scan.folder.name} is left out: {scan.fault}." for scan in self.left_out] + twice
 
 
-def sort_by_eye(output_dir: Path, *, faults: Mapping[str, str]) -> tuple[list[Eye], list[Scan]]:
-    """The eyes, and the scans that can be compared with no other. `faults` are those already known, by name."""
-    results = read_results(output_dir)
-    scans = [_scan(output_dir / name, entry_of(results[name] or {}), faults.get(name)) for name in results]
+def sort_by_eye(
+    output_dir: Path, results: Mapping[str, Record | None], *, failures: Mapping[str, Failure], order: Sequence[str]
+) -> tuple[list[Eye], list[Scan]]:
+    """The eyes, and the scans that can be compared with no other.
+
+    Args:
+        failures: of the scans that have no result which holds, by name.
+        order: the names, as the study lists have them.
+    """
+    scans = [_scan(output_dir / name, results.get(name), failures.get(name)) for name in sorted({*results, *failures})]
+    patients, visits = one_spelling(one.patient for one in scans), one_spelling(one.entry.visit for one in scans)
+    scans = [
+        replace(scan, patient=patients.get(scan.patient), entry=replace(scan.entry, visit=visits.get(scan.entry.visit)))
+        for scan in scans
+    ]
+    places = {name: place for place, name in enumerate(order)}
+    scans.sort(key=lambda scan: (places.get(scan.folder.name, -1), scan.entry.line))
     eyes: dict[tuple[str, ...], Eye] = {}
     names: set[str] = set()
-    for scan in sorted(scans, key=lambda scan: scan.entry.line):
+    for scan in scans:
         if not scan.fault:
-            parts = (scan.patient or "", EYES[scan.laterality or ""], *(["disc"] if scan.region == "disc" else []))
-            if parts not in eyes:
+            if (parts := _eye_of(scan)) not in eyes:
                 name = safe_name("_".join(parts))
                 eyes[parts] = Eye(name=f"{name}-{len(eyes)}" if fold(name) in names else name)
                 names.add(fold(name))
             eyes[parts].scans.append(scan)
-    return sorted(eyes.values(), key=lambda eye: eye.name), [scan for scan in scans if scan.fault]
+    left_out = [scan for scan in scans if scan.fault]
+    for scan in left_out:
+        if eye := eyes.get(_eye_of(scan)):
+            eye.left_out.append(scan)
+    return sorted(eyes.values(), key=lambda eye: eye.name), left_out
 
 
 def visit_rows(eye: Eye, comparison: Comparison, figures: Mapping[str, Any]) -> Iterator[Row]:
@@ -88,22 +116,29 @@ def visit_rows(eye: Eye, comparison: Comparison, figures: Mapping[str, Any]) -> 
             row |= {key: columns.get(key), f"{key}_change": change, f"{key}_beyond_noise": beyond}
         row |= columns | {f"{key}_change": change for key, change in changes.items()}
         row["warnings"] = " ".join(figures["warnings"])
-        yield row | _listed(scan.entry, taken=row)
+        yield row
 
 
-def _scan(folder: Path, entry: StudyEntry | None, fault: str | None) -> Scan:
-    entry = entry or StudyEntry()
+def _eye_of(scan: Scan) -> tuple[str, ...]:
+    return scan.patient or "", EYES.get(scan.laterality or "", ""), *(["disc"] if scan.region == "disc" else [])
+
+
+def _scan(folder: Path, record: Record | None, failure: Failure | None) -> Scan:
+    entry, fault = entry_of(record or {}) or (failure and failure.entry) or StudyEntry(), failure and failure.cause
+    listed = Scan(folder=folder, entry=entry, patient=entry.patient, laterality=entry.laterality, date=entry.date)
+    if (fault and not record) or is_outdated(record or {}):
+        return replace(listed, fault=fault or OUTDATED_ROW)
     try:
         measured = read_measurements(folder / MEASUREMENTS)
         has_volumes = field_of(measured) is not None
     except (InputError, LookupError, TypeError):
-        fault = f"its {MEASUREMENTS} is damaged or missing"
-        return Scan(folder=folder, entry=entry, patient=entry.patient, laterality=entry.laterality, fault=fault)
+        return replace(listed, fault=f"its {MEASUREMENTS} is damaged or missing")
     patient = measured["patient"] or protected_key(measured["patient_key"])
     faults = {
         "its patient is unknown; give it in a study list": patient,
         "its eye is unknown; give it in a study list": measured["laterality"],
         "it has no volumes, as it is not a raster of known spacing": has_volumes,
+        f"its {LABELS} is missing": (folder / LABELS).exists(),
     }
     return Scan(
         folder=folder,
@@ -118,7 +153,3 @@ def _scan(folder: Path, entry: StudyEntry | None, fault: str | None) -> Scan:
 
 def _difference(before: float | None, after: float | None) -> float | None:
     return None if before is None or after is None else round(after - before, 4)
-
-
-def _listed(entry: StudyEntry, *, taken: Collection[str]) -> Row:
-    return {f"list_{key}" if key in taken else key: as_typed(text) for key, text in entry.columns}

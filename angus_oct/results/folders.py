@@ -1,6 +1,8 @@
 """A scan's result folder: written whole or not at all, and never at the cost of anything that its user made."""
 
 import logging
+import os
+import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from angus_oct.errors import InputError
 from angus_oct.quantify.record import read_measurements
-from angus_oct.results.edits import has_users_labels
+from angus_oct.results.edits import GRADED, has_users_labels
 from angus_oct.results.record import (
     LABELS,
     MEASUREMENTS,
@@ -84,7 +86,8 @@ def result_folder(folder: Path, record: Record) -> Iterator[Path]:
     """
     if folder.is_symlink() or (folder.exists() and not (folder / RECORD).exists() and any(folder.iterdir())):
         raise InputError(f"{folder} exists and is not a result; choose another output folder")
-    earlier = read_record(folder)
+    earlier, is_here = read_record(folder), folder.exists() and folder.samefile(os.curdir)
+    folder = folder.resolve() if is_here else folder
     scratch = folder.with_name(f".{folder.name}.partial")
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir(parents=True)
@@ -97,6 +100,9 @@ def result_folder(folder: Path, record: Record) -> Iterator[Path]:
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
         finish_move(folder)
+        if is_here and not folder.samefile(os.curdir):
+            os.chdir(folder)
+            logger.warning("The folder that you are in was replaced. Enter it again: cd %s", shlex.quote(str(folder)))
 
 
 def in_transit(folder: Path) -> Path:
@@ -125,7 +131,11 @@ def finish_move(folder: Path) -> None:
         set_aside(old, "it is not known to belong to the result that took its place")
         return
     if earlier and record:
+        gone = {name for name in earlier["files"] if (old / name).exists()}
         _keep_users_files(old, folder, written=earlier, measured=record.get("replaces"))
+        if not record.get("incomplete"):
+            for name in sorted(gone - record["files"].keys() - {GRADED}):
+                logger.warning("%s: %s is not made any more, and the old one would be wrong", folder.name, name)
         (old / RECORD).unlink()  # last, so that a kill leaves nothing that could pass for the user's
     old.rmdir()
 

@@ -119,9 +119,22 @@ def identifier(record: Record) -> str:
     return record.get("identifier") or record["input"]
 
 
+def is_outdated(record: Record) -> bool:
+    """Whether its row in the list was changed after it was measured, so that its figures may be another eye's."""
+    return bool(record.get("outdated"))
+
+
+def with_row(record: Record, entry: StudyEntry | None) -> Record:
+    """A record with its scan's row as the list has it now, if that differs in what the measurements show."""
+    changed = record | {"entry": entry and asdict(entry)}
+    if MEASUREMENTS not in record["files"] or not entry or _facts(changed) == _facts(record):
+        return record
+    return changed | {"outdated": True}
+
+
 def is_current(folder: Path, record: Record) -> bool:
     """Whether the folder holds the whole result that `record` describes. Its labels may have been edited."""
-    if (stored := read_record(folder)) is None:
+    if (stored := read_record(folder)) is None or is_outdated(stored):
         return False
     same_scan = all(stored.get(key, record[key]) == record[key] for key in ("input", "numbering", "name"))
     same_facts = _facts(stored) == _facts(record) or MEASUREMENTS not in stored["files"]

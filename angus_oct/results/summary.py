@@ -11,17 +11,20 @@ from typing import Any
 from angus_oct.errors import InputError
 from angus_oct.io.files import write_whole
 from angus_oct.io.identity import protected_key
+from angus_oct.io.paths import one_spelling
 from angus_oct.io.source import StudyEntry
 from angus_oct.io.tables import as_typed, columns_of, format_csv, read_table, undefuse
 from angus_oct.quantify.columns import scan_columns
 from angus_oct.quantify.record import read_measurements
 from angus_oct.results.causes import without_paths
+from angus_oct.results.edits import edited_files
 from angus_oct.results.folders import read_results, set_aside
-from angus_oct.results.record import MEASUREMENTS, RECORD, Record, entry_of, file_digest, identifier
+from angus_oct.results.record import MEASUREMENTS, RECORD, Record, entry_of, file_digest, identifier, is_outdated
 
 SUMMARY, LEDGER = "summary.csv", ".summary.json"
 FORMAT_VERSION = 1
 FIRST_COLUMNS = ("name", "status", "error", "patient", "visit", "laterality", "date")
+OUTDATED_ROW = "its row in the list has changed since it was measured; segment the list again"
 _COLUMNS_OF_0_1 = (
     r"acquired|device|pattern|bscans|grid_centre|model|warnings|thickness_(C0|[NSTI][12]|inner|outer)_um"
     r"|({classes})_(pixels|count|area_mm2|(volume|\dmm|C0|[NSTI][12])_nl)"
@@ -51,12 +54,34 @@ class Summary:
     follow their scan when it is renamed, and never pass to another that takes its name.
     """
 
-    def __init__(self, output_dir: Path) -> None:
+    def __init__(self, output_dir: Path, *, read_only: bool = False) -> None:
         self.output_dir, self.path = output_dir, output_dir / SUMMARY
         rows = self._read()
         self.ledger = self._read_ledger() or self._first_ledger(columns_of(rows))
-        if rows:
+        if rows and not read_only:
             self._write_ledger()
+
+    @property
+    def order(self) -> list[str]:
+        """The names of the scans of all study lists, as in one list."""
+        return self.ledger["order"]
+
+    def note_order(self, names: Sequence[str], renamed: Mapping[str, str]) -> None:
+        """A list orders its own scans. A new one comes before the next that is known, or else after all others."""
+        order = list(dict.fromkeys(renamed.get(name, name) for name in self.order))
+        known = {*order} & {*names}
+        runs: list[list[str]] = [[]]
+        for name in names:
+            runs[-1].append(name)
+            runs += [[]] if name in known else []
+        following = iter(runs)
+        self.ledger["order"] = [one for name in order for one in (next(following) if name in known else [name])]
+        self.ledger["order"] += runs[-1]
+        self._write_ledger()
+
+    def failures(self, results: Mapping[str, Record | None]) -> dict[str, Failure]:
+        """Those in the table that still stand, by name."""
+        return self._standing(self._read(), results, tried=())
 
     def write(
         self, names: Sequence[str] = (), failures: Mapping[str, Failure] | None = None, tried: Iterable[str] = ()
@@ -72,16 +97,16 @@ class Summary:
         except InputError as error:  # it was saved again while the scans were segmented
             earlier = []
             set_aside(self.path, str(error))
-        superseded = {*tried, *(record["input"] for record in results.values() if record)}
+        standing, run = self._standing(earlier, results, tried=tried), set(names)
+        failures = {name: failure for name, failure in standing.items() if name not in run} | dict(failures)
         rows = {name: _row(name, self.output_dir, results, failures.get(name)) for name in {*results, *failures}}
         keys = {name: failure.key for name, failure in failures.items()}
-        for row in earlier:
-            name, key = row["name"], self.ledger["failures"].get(row["name"])
-            if row["status"] == "failed" and name not in rows and key not in superseded and name not in self._results:
-                rows[name], keys[name] = self._ours(row) | {"error": without_paths(row.get("error", ""))}, key
         order = dict.fromkeys([*names, *(row["name"] for row in earlier), *sorted(rows)])
         listed = {name: _entry(results.get(name), failures.get(name)).columns for name in {*results, *failures}}
         table = _with_listed([rows[name] for name in order if name in rows], listed)
+        for key in ("patient", "visit"):
+            spelling = one_spelling(row[key] for row in table)
+            table = [row | {key: spelling.get(row[key])} for row in table]
 
         identifiers = {name: identifier(record) for name, record in results.items() if record}
         ours = columns_of(table)
@@ -109,8 +134,25 @@ class Summary:
     def _results(self) -> dict[str, str]:
         return self.ledger["results"]
 
-    def _ours(self, row: Row) -> Row:
-        return {key: row[key] for key in self.ledger["columns"] if row.get(key)}
+    def _standing(
+        self, rows: list[Row], results: Mapping[str, Record | None], *, tried: Iterable[str]
+    ) -> dict[str, Failure]:
+        superseded = {*tried, *(record["input"] for record in results.values() if record)}
+        failures = {}
+        for row in (row for row in rows if row["status"] == "failed"):
+            name, key = row["name"], self.ledger["failures"].get(row["name"])
+            if key in superseded or (name in results) != (name in self._results):
+                continue
+            if key or name not in results or edited_files(self.output_dir / name):
+                cause = without_paths(row.get("error", ""))
+                failures[name] = Failure(cause=cause, key=key, entry=self._listed_in(row))
+        return failures
+
+    def _listed_in(self, row: Row) -> StudyEntry:
+        """A failure has no figures, so all that its row holds of ours came from its list."""
+        cells = {key: row[key] for key in self.ledger["columns"] if row.get(key)}
+        further = tuple((key, cell) for key, cell in cells.items() if key not in FIRST_COLUMNS)
+        return StudyEntry(**{key: cells.get(key) for key in FIRST_COLUMNS[3:]}, columns=further)
 
     def _add_users_cells(self, table: list[Row], earlier: list[Row], identifiers: dict[str, str]) -> bool:
         """Whether every cell found its place."""
@@ -138,7 +180,7 @@ class Summary:
         try:
             table = read_table(self.path, needs="name", known=FIRST_COLUMNS)
         except InputError as error:
-            raise InputError(f"{error}. It would be overwritten, so mend it or move it away") from error
+            raise InputError(f"{error}. It holds the failures and your cells: mend it or move it away") from error
         if not {"name", "status"} <= {*table.headings}:
             raise InputError(f"{self.path} is not one of our tables and would be overwritten; choose another folder")
         headings = _distinct(table.headings, [any(cells) for cells in zip(*table.rows.values(), strict=True)])
@@ -150,8 +192,8 @@ class Summary:
 
     def _read_ledger(self) -> dict[str, Any] | None:
         with suppress(OSError, ValueError, LookupError, TypeError):
-            ledger = json.loads((self.output_dir / LEDGER).read_bytes())
-            return {key: ledger[key] for key in ("columns", "results", "failures", "digests")}
+            ledger = {"order": []} | json.loads((self.output_dir / LEDGER).read_bytes())
+            return {key: ledger[key] for key in ("columns", "results", "failures", "digests", "order")}
         return None
 
     def _first_ledger(self, columns: list[str]) -> dict[str, Any]:
@@ -166,6 +208,7 @@ class Summary:
             "results": {name: identifier(record) for name, record in results.items() if record},
             "failures": {},
             "digests": {},
+            "order": [],
         }
 
     def _write_ledger(self) -> None:
@@ -176,6 +219,8 @@ def _row(name: str, output_dir: Path, results: Mapping[str, Record | None], fail
     record, figures = results.get(name), {}
     if not failure and not record:
         failure = Failure(cause=f"its {RECORD} is damaged; segment its scan again")
+    elif not failure and record and is_outdated(record):
+        failure = Failure(cause=OUTDATED_ROW)
     elif not failure and record and MEASUREMENTS in record["files"]:
         try:
             measurements = read_measurements(output_dir / name / MEASUREMENTS)
@@ -195,8 +240,7 @@ def _entry(record: Record | None, failure: Failure | None) -> StudyEntry:
 
 def _with_listed(rows: list[Row], listed: Mapping[str, Iterable[tuple[str, str]]]) -> list[Row]:
     """Whose scan it is, then the list's further columns, then the figures. Every row gets every column."""
-    ours = {*columns_of(row for row in rows if row["name"] in listed)}
-    cells = [listed.get(row["name"], ()) for row in rows]
+    ours, cells = {*columns_of(rows)}, [listed[row["name"]] for row in rows]
     further = [{f"list_{key}" if key in ours else key: text for key, text in own} for own in cells]
     # Reviewed results may have fewer classes than the rest.
     empty = dict.fromkeys([*FIRST_COLUMNS, *columns_of(further), *columns_of(sorted(rows, key=len, reverse=True))])

@@ -16,7 +16,7 @@ from angus_oct.io.files import write_whole
 from angus_oct.io.formats.placement import LPS_TO_RAS, placement_of
 from angus_oct.quantify.classes import ClassStyle, class_styles
 from angus_oct.results.edits import IMAGE, OFFER, REVIEW, SEGMENTATION, Labels, read_offer
-from angus_oct.results.record import LABELS, file_digest, voxel_digest
+from angus_oct.results.record import LABELS, file_digest, read_record, voxel_digest
 
 WORKSPACE, SCENE, LEGEND = "review.itksnap", "review.mrml", "labels.txt"
 FORMAT_VERSION = 1
@@ -55,6 +55,7 @@ def _offer_labels(folder: Path, labels: Labels, info: ScanInfo) -> None:
             digests[name] = file_digest(partial)
             partial.replace(review / name)
     offer = {"classes": labels.classes, "model": labels.model, "voxels": voxel_digest(drawn), "digests": digests}
+    offer["input"] = (read_record(folder) or {}).get("input")
     write_whole(review / OFFER, json.dumps({"format_version": FORMAT_VERSION, **offer}, indent=2))
     write_whole(review / LEGEND, _legend(styles))
     write_whole(review / WORKSPACE, _workspace(folder.name, styles, shape=stored.shape[::-1]))

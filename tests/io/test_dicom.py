@@ -391,3 +391,9 @@ def test_instances_that_an_anonymiser_gave_one_uid_are_all_read(dataset, tmp_pat
     for index in range(5):
         with_frames(dataset, [index]).save_as(tmp_path / f"{index}.dcm")
     assert np.array_equal(pixels_of(read_scan(tmp_path)), bscans())
+
+
+@pytest.mark.parametrize("device", [None, "Bioptigen", "Topcon Triton"])
+def test_a_device_is_named_once_and_an_unknown_one_not_at_all(tmp_path, device):
+    write_scan(tmp_path / "s.dcm", as_scan(bscans(), replace(INFO, device=device)))
+    assert ScanInfo.of(read_scan(tmp_path / "s.dcm")).device == device

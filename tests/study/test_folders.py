@@ -1,9 +1,11 @@
 import csv
 import shutil
 
+import pydicom
 import pytest
 
 from angus_oct import InputError
+from angus_oct.pipeline.review import accept
 from angus_oct.results import folders
 from tests.study.cohorts import edit, erase_half, measured, save_eye, segment, summary, table
 
@@ -198,3 +200,51 @@ def test_the_methods_name_what_was_used_and_an_edited_paragraph_is_kept(scans, o
     assert "2 retinal OCT scans" in text and "first in 1 scan and second in 1 scan" in text and "MONAI 1." in text
     assert "1 scan were reviewed, and corrected in 1" in text
     assert (out / "_outdated/methods.txt").read_text() == "Our own words."
+
+
+def test_the_failure_of_a_scan_that_has_a_result_stays_until_it_is_tried_again(scans, out):
+    save_eye(scans / "a.nii"), save_eye(scans / "b.nii", 1.2)
+    (scans / "study.csv").write_text("image,patient,arm\na.nii,P1,sham\nb.nii,P2,sham\n")
+    segment(scans / "study.csv", out)
+    (scans / "a.nii").rename(scans / "away")
+    segment(scans / "study.csv", out)
+    (out / "P2/labels.nii.gz").write_text("cut short")
+    segment(save_eye(scans / "c.nii", 1.3), out)
+    before = {name: summary(out)[name] for name in ("P1", "P2")}
+    accept([out / "c"])
+    assert all(row["status"] == "failed" and summary(out)[name] == row for name, row in before.items())
+    (scans / "away").rename(scans / "a.nii"), (out / "P2/labels.nii.gz").unlink()
+    segment(scans / "study.csv", out)
+    assert {row["status"] for row in summary(out).values()} == {"ok"}
+
+
+def test_a_result_whose_new_name_is_taken_fails_until_that_is_free(scans, out):
+    save_eye(scans / "a.nii"), save_eye(scans / "b.nii", 1.2)
+    (scans / "study.csv").write_text("image,patient,visit\na.nii,P1,v1\nb.nii,P2,v1\n")
+    segment(scans / "study.csv", out)
+    edit(out / "P2_v1/labels.nii.gz", erase_half)
+    (scans / "study.csv").write_text("image,patient,visit\nb.nii,P1,v1\n")
+    for _ in range(2):
+        assert "cannot be renamed to P1_v1" in segment(scans / "study.csv", out).failures["P1_v1"]
+    segment(scans / "a.nii", out)
+    assert [(row["patient"], row["status"]) for row in summary(out).values()] == [("P1", "ok"), ("P1", "failed")]
+    shutil.rmtree(out / "P1_v1")
+    assert not segment(scans / "study.csv", out).failures
+    assert names(out) == list(summary(out)) == ["P1_v1"] and measured(out / "P1_v1")["corrected"]
+
+
+def test_a_result_that_is_made_again_keeps_its_dicom_objects_unless_they_were_deleted(scans, out):
+    segment(save_eye(scans / "a.dcm"), out, dicom=True)
+    before = pydicom.dcmread(out / "a/seg.dcm").SOPInstanceUID
+    segment(scans, out, model="second", finds="srf")
+    assert pydicom.dcmread(out / "a/seg.dcm").SOPInstanceUID != before and len(list(out.glob("a/*.dcm"))) == 3
+    for path in out.glob("a/*.dcm"):
+        path.unlink()
+    segment(scans, out, model="second")
+    assert not list(out.glob("a/*.dcm"))
+
+
+def test_a_file_that_is_not_made_again_goes_with_a_word(scans, out, caplog):
+    segment(save_eye(scans / "a.nii"), out, volumes=("labels", "retina"))
+    segment(scans, out, model="second", volumes=("labels",))
+    assert "retina.nii.gz is not made any more" in caplog.text

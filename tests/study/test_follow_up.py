@@ -58,3 +58,70 @@ def test_the_noise_grows_with_the_volume_and_the_gaps_and_is_unknown_where_it_wa
     limits = [volume_noise_nl("irf", nl, step_mm=mm) for nl, mm in ((0, 0.12), (100, 0.047), (100, 0.12), (100, 0.24))]
     assert 0 < limits[0] < limits[1] == limits[2] < limits[3] < 100 and 0 < thickness_noise_um() < 50
     assert volume_noise_nl("scar", 100, step_mm=0.12) is volume_noise_nl("irf", 100, step_mm=0.8) is None
+
+
+def run_list(scans, out, *rows, file="study.csv", header="image,patient,eye,visit,arm"):
+    """Rows begin with a number, which stands for a right eye's scan."""
+    for number in (row.split(",")[0] for row in rows):
+        if number.isdigit() and not (scans / f"{number}.nii").exists():
+            save_eye(scans / f"{number}.nii", 0.8 + int(number) / 10, laterality="R")
+    (scans / file).write_text("\n".join([header, *(row.replace(",", ".nii,", 1) for row in rows)]))
+    return segment(scans / file, out)
+
+
+def test_a_visit_that_failed_has_a_row_and_its_eye_a_warning(scans, out, capsys):
+    run_list(scans, out, "lost,P1,OD,v1,sham", "2,P1,OD,v2,sham", "3,P1,OD,v3,sham")
+    _, second, failed = compare(out)[1]
+    assert [failed[key] for key in ("patient", "visit", "status", "arm")] == ["P1", "v1", "failed", "sham"]
+    assert "no such file" in failed["error"] and "scans left out: 1" in capsys.readouterr().out
+    assert "P1_v1_OD" in second["warnings"] and "P1_v1_OD" in (out / "change/P1_OD/comparison.html").read_text()
+
+
+@pytest.mark.parametrize("names", [("", "", ""), ("a", "b", "c")])
+def test_a_mended_row_that_fails_counts_for_neither_patient_until_it_passes(scans, out, names):
+    def run(last):
+        rows = [f"{row},{name}" for row, name in zip(("1,P1,OD,v1", "2,P1,OD,v2", last), names, strict=True)]
+        return run_list(scans, out, *rows, header="image,patient,eye,visit,name")
+
+    run("3,P1,OD,v3")
+    (name,) = run("3,P2,OS,v3").failures
+    segment(scans / "1.nii", out)
+    for rows in (table(out / "summary.csv"), compare(out)[1]):
+        assert [(row["patient"], row["status"]) for row in rows] == [("P1", "ok"), ("P1", "ok"), ("P2", "failed")]
+        assert "the list gives L" in rows[2]["error"]
+    folders = [str(out / one) for one in (rows[0]["name"], name)]
+    assert main(["compare", *folders, "-o", str(out / "pair")]) == 1
+    (out / "summary.csv").unlink()
+    assert compare(out)[1][2]["status"] == "failed"
+    assert not run("3,P1,OD,v3").failures and {row["status"] for row in compare(out)[1]} == {"ok"}
+
+
+def test_a_table_of_change_does_not_outlast_the_last_eye_that_could_be_compared(scans, out):
+    run_list(scans, out, "1,P1,OD,v1", "2,P1,OD,v2")
+    compare(out)
+    run_list(scans, out, "1,P1,OD,v1", "2,P2,OD,v2")
+    assert main(["compare", str(out), "-o", str(out / "change")]) == 1
+    assert [path.name for path in (out / "change").iterdir()] == ["_outdated"]
+
+
+def test_several_lists_have_the_same_patients_and_visits_in_the_order_of_their_arrival(scans, out):
+    def visits():
+        return [(row["patient"], row["visit"], row["status"]) for row in compare(out)[1]]
+
+    first = ["1,P2,OD,start", "lost,P1,OD,start"]
+    run_list(scans, out, *first)
+    run_list(scans, out, "3,p1,OD,later", file="second.csv")
+    run_list(scans, out, first[0], "2,P1,OD,start")
+    assert visits() == [("P1", "start", "ok"), ("P1", "later", "ok")]
+    assert {row["patient"] for row in table(out / "summary.csv")} == {"P1", "P2"}
+    assert "of 2 patients" in (out / "methods.txt").read_text()
+    run_list(scans, out, "4,P1,OD,screening", first[0], "2,P1,OD,renamed")
+    segment(scans, out)
+    assert [visit for _, visit, _ in visits()] == ["screening", "renamed", "later"]
+    run_list(scans, out, "3,P1,OD,later", "2,P1,OD,renamed", file="third.csv")
+    assert [visit for _, visit, _ in visits()] == ["screening", "later", "renamed"]
+
+
+def test_two_scans_of_one_visit_are_pointed_out(scans, out):
+    run_list(scans, out, "1,P1,OD,v1", "2,P1,OD,v1")
+    assert "more than one scan of the visit v1" in compare(out)[1][0]["warnings"]

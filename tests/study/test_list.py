@@ -4,6 +4,7 @@ import pytest
 
 from angus_oct import InputError, ScanInfo, find_scans, read_scan, write_scan
 from angus_oct.datasets.study_cells import Dates, parse_eye, parse_millimetres
+from tests.io import retinas
 from tests.io.samples import INFO, as_scan, bscans, save_picture
 
 
@@ -140,3 +141,38 @@ def test_names_repeat_no_folder_and_long_ones_stay_apart(tmp_path):
     assert names[:2] == ["P01_v1_OD", "P01_v1_scan"]
     (tmp_path / f"{'x' * 200}/a.nii").unlink()
     assert find_scans(tmp_path)[-1].name == names[-1]
+
+
+def test_a_list_that_leaves_the_names_to_the_files_says_so(scans, caplog):
+    listed(scans, "image,patient\nSmith/a.png,P1\n")
+    assert not caplog.text
+    assert listed(scans, "image,eye\nSmith/a.png,R\n")[0].name == "Smith_a"
+    assert "named by their files and folders" in caplog.text
+
+
+def save_series(folder, *names):
+    for name in names:
+        retinas.save_series(folder, f"{name}_{{}}.png", retinas.eye()[:3])
+
+
+@pytest.mark.parametrize("right, left", [("OD", "OS"), ("p7od", "p7os"), ("Right eye", "Left eye"), ("a_R", "a_L")])
+def test_the_eye_chooses_among_picture_series_by_their_names(tmp_path, caplog, right, left):
+    save_series(tmp_path / "visit", right, left, "unnamed")
+    sources = listed(tmp_path, "image,patient,eye\nvisit,P1,OD\nvisit,P1,OS\n")
+    assert {source.name: source.series for source in sources} == {"P1_OD": right, "P1_OS": left}
+    assert "visit_unnamed is left out" in caplog.text
+
+
+@pytest.mark.parametrize("series, image", [("visit/OS", "visit"), ("OS/b", "OS"), ("OS/b", "OS/b_0.png")])
+def test_a_name_contradicts_a_given_eye_but_never_gives_one(tmp_path, series, image):
+    save_series(tmp_path, series)
+    (source,) = listed(tmp_path, f"image,patient,eye\n{image},P1,OD\n")
+    with pytest.raises(InputError, match="the list gives R, but its name says L"):
+        read_scan(source)
+    assert ScanInfo.of(read_scan(source, override=True)).laterality == "R"
+    assert ScanInfo.of(read_scan(tmp_path / image)).laterality is None
+
+
+def test_the_option_leaves_a_series_of_the_other_eye_alone(tmp_path):
+    save_series(tmp_path, "OD", "OS")
+    assert [ScanInfo.of(read_scan(source, laterality="R")).laterality for source in find_scans(tmp_path)] == ["R", None]

@@ -207,3 +207,56 @@ def test_a_correction_of_version_0_1_is_measured_without_its_scan_and_outlasts_t
     assert [rows[name]["corrected"] for name in ("P1", "patient002")] == ["True", "False"]
     assert rows["lost"]["error"] == "it is empty" and (results / "P1/report.html").exists()
     assert json.loads((results / "patient002/result.json").read_bytes())["recipe"]["model"] != old["model"]
+
+
+def test_deleted_labels_are_never_taken_for_empty_ones(scans, out, result, capsys):
+    before = fluid(result)
+    (result / "labels.nii.gz").unlink()
+    assert angus("review", result) == angus("review", result, "--accept") == 1
+    assert capsys.readouterr().err.count("labels.nii.gz is missing") == 2 and not (result / "review").exists()
+    segment(scans, out)
+    assert fluid(result) == before > 0 and not measured(result)["reviewed"]
+
+
+@pytest.mark.parametrize("marks", [0, NOT_GRADED])
+def test_what_a_viewer_saved_lies_over_the_models_labels_if_the_results_own_are_deleted(scans, out, result, marks):
+    before = fluid(result)
+    angus("review", result, "--accept")
+    edit(result / "review/labels.nii.gz", lambda labels: labels | marks * (np.arange(9) == 4))
+    (result / "labels.nii.gz").unlink()
+    assert not segment(scans, out).failures and fluid(result) == before and not measured(result)["corrected"]
+
+
+def test_a_review_does_not_make_the_loss_of_other_files_lasting(scans, out, result):
+    angus("review", result)
+    edit(result / "review/labels.nii.gz", lambda labels: labels | NOT_GRADED * (np.arange(9) == 4))
+    angus("review", result)
+    (result / "graded.nii.gz").unlink(), (result / "retina.nii.gz").unlink()
+    angus("review", result, "--accept")
+    segment(scans, out)
+    assert (pixels(result / "graded.nii.gz")[..., 4] == NOT_GRADED).all() and summary(out)["a.vol"]["thickness_C0_um"]
+
+
+@pytest.mark.parametrize("edited", [True, False])
+def test_another_scans_folder_for_review_is_refused(scans, out, result, edited):
+    segment(save_eye(scans / "b.nii", 1.2), out)
+    before = fluid(out / "b")
+    angus("review", result)
+    if edited:
+        edit(result / "review/labels.nii.gz", erase_half)
+    shutil.copytree(result / "review", out / "b/review")
+    assert angus("review", out / "b", "--accept") == 1
+    for model in ("first", "second"):
+        assert "another scan" in segment(scans, out, model=model).failures["b"] and fluid(out / "b") == before
+    shutil.rmtree(out / "b/review")
+    assert not segment(scans, out, model="second").failures and not measured(out / "b")["reviewed"]
+
+
+@pytest.mark.parametrize(("inside", "path"), [(".", "."), ("review", "..")])
+def test_a_result_is_reviewed_from_inside_its_folder(out, result, monkeypatch, inside, path):
+    angus("review", result)
+    monkeypatch.chdir(result / inside)
+    edit(result / "review/labels.nii.gz", erase_half)
+    assert angus("review", path) == 0 and angus("review", path, "--accept") == 0
+    assert summary(out)["a.vol"]["corrected"] == "True" and Path.cwd() == (result / inside).resolve()
+    assert "a.vol" in (result / "review/review.mrml").read_text()

@@ -10,7 +10,7 @@ from angus_oct.io.formats.dicom_frames import arrange_frames
 from angus_oct.io.formats.dicom_geometry import localizer_paths, runs_forwards, viewer_placement
 from angus_oct.io.formats.dicom_pixels import decode
 from angus_oct.io.formats.dicom_spacing import with_spacing
-from angus_oct.io.formats.fields import parse_region, patient_key
+from angus_oct.io.formats.fields import NOBODY, parse_region, patient_key
 from angus_oct.io.fundus import Fundus
 from angus_oct.io.header import Header
 from angus_oct.io.scan import ScanInfo
@@ -40,11 +40,12 @@ def _describe(frame: Frame) -> ScanInfo:
     anatomy = [code.get("CodeMeaning") for code in frame.get("FrameAnatomySequence", "AnatomicRegionSequence") or []]
     protocols = [code.get("CodeMeaning") for code in dataset.get("PerformedProtocolCodeSequence") or []]
     region = parse_region(*anatomy, *protocols, dataset.get("SeriesDescription"), dataset.get("ProtocolName"))
+    equipment = dict.fromkeys(str(dataset.get(key) or "").strip() for key in ("Manufacturer", "ManufacturerModelName"))
     return ScanInfo(
         laterality=frame.laterality,
         region=region or ("disc" if frame.is_curved else None),
         acquired=_acquired(dataset),
-        device=f"{dataset.get('Manufacturer') or ''} {dataset.get('ManufacturerModelName') or ''}".strip() or None,
+        device=" ".join(name for name in equipment if not NOBODY.fullmatch(name.lower())) or None,
         patient_key=patient_key(dataset.get("PatientID"), str(dataset.get("PatientName") or "").split("^")[0]),
     )
 
