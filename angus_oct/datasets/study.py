@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from angus_oct.datasets.study_cells import Dates, is_empty, parse_eye, parse_millimetres, tidy
+from angus_oct.datasets.study_cells import Dates, is_empty, parse_eye, parse_millimetres, text_of, tidy
 from angus_oct.errors import InputError
 from angus_oct.io.folders import absolute, no_scan, scans_in_files, scans_in_folder
 from angus_oct.io.formats import READERS
@@ -49,7 +49,8 @@ def read_study(path: Path) -> list[ScanSource]:
     for line, row in rows.items():
         row |= {key: tidy(row[key]) for key in COLUMNS[1:] if key in row}
         for key in {"patient", "visit"} & row.keys():
-            row[key] = spellings.setdefault((key, fold(row[key])), row[key])
+            text = text_of(row[key])
+            row[key] = spellings.setdefault((key, fold(text)), text)
         try:
             columns = tuple((heading, row[key]) for key, heading in further.items())
             entry = replace(_entry(row, dates, labelled=labelled), columns=columns, line=line)

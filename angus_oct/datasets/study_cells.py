@@ -1,4 +1,4 @@
-"""The eyes, lengths and dates of a study list, as people type them. A cell that cannot be read is a `ValueError`."""
+"""The eyes, lengths and dates of a list, as people type them. A cell that cannot be read is a `ValueError`."""
 
 import math
 import re
@@ -26,6 +26,12 @@ def tidy(text: str) -> str:
 
 def is_empty(text: str) -> bool:
     return text.casefold() in EMPTY
+
+
+def text_of(cell: object) -> str:
+    """A cell that names something, or "" for an empty one. A table with gaps has turned patient 12 into 12.0."""
+    text = tidy(str(cell))
+    return "" if is_empty(text) else re.sub(r"^(\d+)\.0$", r"\1", text)
 
 
 def parse_eye(text: str) -> str:

@@ -1,30 +1,30 @@
 """Divides a dataset by diagnosis, to train on one disease and test on the others."""
 
-import csv
-import io
 import json
 from collections.abc import Mapping
 from pathlib import Path
 
-import pandas as pd
-
 from angus_oct.datasets.labelled import LabelledDataset
+from angus_oct.datasets.study_cells import text_of, tidy
 from angus_oct.errors import InputError
 from angus_oct.io.files import write_whole
 from angus_oct.io.paths import fold
-from angus_oct.io.tables import read_text
+from angus_oct.io.tables import column_key, read_table
 
 
 def read_diagnoses(path: Path, dataset: LabelledDataset) -> dict[str, str]:
     """The diagnosis of each of the dataset's patients, from a CSV with the columns patient and diagnosis."""
+    needs = "It needs the columns patient and diagnosis"
     try:
-        table = pd.read_csv(io.StringIO(read_text(path)), sep=None, engine="python", dtype=str, keep_default_na=False)
-        rows = table.rename(columns=lambda column: column.strip().lower())[["patient", "diagnosis"]].to_numpy()
-    except (ValueError, KeyError, csv.Error) as error:
-        raise InputError(f"{path} must be a CSV whose first line names the columns patient and diagnosis") from error
+        table = read_table(path, needs="diagnosis", known=["patient"])
+    except InputError as error:
+        raise InputError(f"{error}. {needs}") from error
+    if "patient" not in (keys := list(map(column_key, table.headings))):
+        raise InputError(f"{path} has no column named patient. {needs}")
+    rows = [dict(zip(keys, map(tidy, cells), strict=True)) for cells in table.rows.values()]
     listed: dict[str, str] = {}
-    for patient, diagnosis in ((fold(patient.strip()), diagnosis.strip().lower()) for patient, diagnosis in rows):
-        if diagnosis and listed.setdefault(patient, diagnosis) != diagnosis:
+    for patient, diagnosis in ((fold(text_of(row["patient"])), row["diagnosis"].lower()) for row in rows):
+        if diagnosis not in ("", "na", "nan") and listed.setdefault(patient, diagnosis) != diagnosis:
             raise InputError(f"{path} gives {patient} two diagnoses")
     patients = dict.fromkeys(item["patient"] for item in dataset.items)
     if missing := [patient for patient in patients if fold(patient) not in listed]:

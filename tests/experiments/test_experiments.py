@@ -182,6 +182,7 @@ def test_a_disease_is_tested_on_the_test_patients_of_the_others(study):
     [
         ("name,disease\na,b", "columns patient and diagnosis"),
         ("", "columns patient and diagnosis"),
+        ("Trial 7\n\nPatient;Diagnosis\npatient001;amd\npatient002;NA", "no diagnosis for patient002"),
         ("patient,diagnosis\npatient001,amd", "no diagnosis for patient002"),
         ("patient,diagnosis\npatient001,amd\npatient001,rvo", "two diagnoses"),
     ],

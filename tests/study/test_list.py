@@ -1,8 +1,10 @@
+import json
 from dataclasses import replace
 
 import pytest
 
 from angus_oct import InputError, ScanInfo, find_scans, read_scan, write_scan
+from angus_oct.datasets.listings import read_listing
 from angus_oct.datasets.study_cells import Dates, parse_eye, parse_millimetres
 from tests.io import retinas
 from tests.io.samples import INFO, as_scan, bscans, save_picture
@@ -176,3 +178,13 @@ def test_a_name_contradicts_a_given_eye_but_never_gives_one(tmp_path, series, im
 def test_the_option_leaves_a_series_of_the_other_eye_alone(tmp_path):
     save_series(tmp_path, "OD", "OS")
     assert [ScanInfo.of(read_scan(source, laterality="R")).laterality for source in find_scans(tmp_path)] == ["R", None]
+
+
+def test_a_patient_is_the_same_however_a_table_or_a_program_has_spelled_it(scans):
+    rows = "Smith/a.png,,12,NA,NA\nSmith/b.png,,12.0,,\nSmith/c.png,,\uff11\uff12,,\nexport.dcm,,NA,,\n"
+    sources = listed(scans, f"image,label,patient,split,graded\n{rows}")
+    entries = [{"image": "a.png", "patient": patient} for patient in (12, 12.0, "\uff11\uff12", float("nan"))]
+    (scans / "list.json").write_text(json.dumps({"training": entries}))
+    assert [source.entry.patient for source in sources] == ["12", "12", "12", None]
+    assert [row.patient for row in read_listing(scans / "study.csv").rows] == ["12", "12", "12", None]
+    assert [row.patient for row in read_listing(scans / "list.json").rows] == ["12", "12", "12", "a.png"]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from angus_oct.datasets.listings.listing import SPLITS, Listing, Row, parse_graded
+from angus_oct.datasets.study_cells import text_of, tidy
 from angus_oct.errors import InputError
 from angus_oct.io.paths import locate
 from angus_oct.io.tables import read_text
@@ -50,8 +51,8 @@ def _row(entry: Any, folder: Path, *, place: str, split: str) -> Row:
     image, label = (_path(fields.get(key), folder, place=place) for key in ("image", "label"))
     if image is None:
         raise InputError(f"{place} names no image")
-    patient, group = (None if fields.get(key) is None else str(fields[key]).strip() for key in ("patient", "group"))
-    patient = patient or os.path.relpath(image, folder)  # the format has no patients of its own
+    group = "" if fields.get("group") is None else tidy(str(fields["group"]))
+    patient = text_of(fields.get("patient")) or os.path.relpath(image, folder)  # the format has no patients of its own
     graded = parse_graded("" if fields.get("graded") is None else str(fields["graded"]), place=place)
     return Row(place=place, image=image, label=label, patient=patient, split=split, group=group or None, graded=graded)
 

@@ -51,7 +51,7 @@ def parse_split(text: str, *, place: str) -> str | None:
 
 def parse_graded(text: str, *, place: str) -> tuple[int, ...] | None:
     """The indices of "3 10-14", which counts from 1. Nothing, or "all", means all."""
-    if text.strip().lower() in ("", "all"):
+    if text.strip().lower() in ("", "all", "na", "nan"):
         return None
     bscans: set[int] = set()
     for term in re.split(r"[,;\s]+", re.sub(r"\s*[-–]\s*", "-", text).strip("[],; ")):

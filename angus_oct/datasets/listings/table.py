@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from angus_oct.datasets.listings.listing import Listing, Row, parse_graded, parse_split
+from angus_oct.datasets.study_cells import text_of, tidy
 from angus_oct.errors import InputError
 from angus_oct.io.paths import locate
 from angus_oct.io.tables import column_key, read_table
@@ -19,6 +20,7 @@ def read(path: Path) -> Listing:
     for number, cells in table.rows.items():
         place = f"{path}, line {number}"
         row = dict.fromkeys(COLUMNS, "") | dict(zip(header, cells, strict=False))
+        row |= {key: text_of(row[key]) for key in ("patient", "split")}
         if not row["image"]:
             raise InputError(f"{place} names no image")
         rows.append(
@@ -28,7 +30,7 @@ def read(path: Path) -> Listing:
                 label=locate(row["label"], path.parent) if row["label"] else None,
                 patient=row["patient"] or None,
                 split=parse_split(row["split"], place=place),
-                group=row["group"] or None,
+                group=tidy(row["group"]) or None,
                 graded=parse_graded(row["graded"], place=place),
             )
         )
