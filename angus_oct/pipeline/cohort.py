@@ -93,7 +93,7 @@ def write_tables(
         summary.write_beside(METHODS, describe_methods(rows, read_results(summary.output_dir)))
     done = [summary.output_dir / row["name"] for row in rows if row["status"] != "failed"]
     if not done or any((folder / "report.html").exists() for folder in done):
-        summary.write_beside(COHORT_PAGE, cohort_page(rows))
+        summary.write_beside(COHORT_PAGE, cohort_page(rows, order=summary.order))
 
 
 def _update(claim: Claim, folder: Path, job: Job) -> None:

@@ -11,6 +11,7 @@ def scan_columns(measurements: Mapping[str, Any]) -> dict[str, Any]:
     identity = ("name", "patient", "visit", "laterality", "acquired", "device", "pattern")
     return {
         **{key: measurements.get(key) for key in identity},
+        "scan_region": measurements.get("region"),
         "bscans": measurements["shape"][2],
         "grid_centre": (measurements["grid"] or {}).get("centre"),
         "review_score": measurements.get("review_score"),

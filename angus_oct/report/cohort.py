@@ -1,7 +1,7 @@
 """index.html: a cohort's scans, made from its table alone."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
 
@@ -18,13 +18,17 @@ COHORT_PAGE = "index.html"
 _THICKNESS = "thickness_C0_um"
 _OWN_COLUMNS = frozenset(
     {"name", "status", "error", "patient", "patient_key", "visit", "laterality", "acquired", "date", "device"}
-    | {"pattern", "grid_centre", "model", "review_reasons", "warnings"}
+    | {"pattern", "scan_region", "grid_centre", "model", "review_reasons", "warnings"}
 )
 
 
-def cohort_page(rows: Iterable[Mapping[str, Any]]) -> str:
-    """The page for the rows of summary.csv. It links to each scan's report and overlay, and opens neither."""
-    rows = list(rows)
+def cohort_page(rows: Iterable[Mapping[str, Any]], *, order: Sequence[str] = ()) -> str:
+    """The page for the rows of summary.csv. It links to each scan's report and overlay, and opens neither.
+
+    Args:
+        order: the names as the study lists have them, for visits without a date.
+    """
+    rows, places = list(rows), {name: place for place, name in enumerate(order)}
     columns = dict.fromkeys(key for keys in dict.fromkeys(map(tuple, rows)) for key in keys)
     names = [key.removesuffix("_volume_nl") for key in columns if key.endswith("_volume_nl")]
     styles = class_styles({name: label for label, name in enumerate(names, 1) if f"{name}_pixels" in columns})
@@ -34,12 +38,14 @@ def cohort_page(rows: Iterable[Mapping[str, Any]]) -> str:
         figures.append({"title": content.CENTRAL_THICKNESS, "short": content.CENTRAL_THICKNESS, "colour": None})
         sources.append({_THICKNESS: UM})
 
-    eyes: dict[tuple[str, str], int] = {}
+    eyes: dict[tuple[str, str, bool], int] = {}
     scans = []
     for row in rows:
         patient, eye = row.get("patient") or protected_key(row.get("patient_key")), row.get("laterality")
-        group = eyes.setdefault((patient, eye), len(eyes)) if patient and eye else None
-        scans.append(_scan(row) | {"group": group, "figures": [_first_known(row, units) for units in sources]})
+        is_disc = row.get("scan_region") == "disc"
+        group = eyes.setdefault((patient, eye, is_disc), len(eyes)) if patient and eye else None
+        trend = {"group": group, "place": places.get(row["name"], -1), "disc": is_disc}
+        scans.append(_scan(row) | trend | {"figures": [_first_known(row, units) for units in sources]})
     failed = sum(bool(scan["failed"]) for scan in scans)
     counts = {
         "Scans with a result": len(scans) - failed,

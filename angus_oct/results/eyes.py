@@ -90,8 +90,11 @@ def sort_by_eye(
             eyes[parts].scans.append(scan)
     left_out = [scan for scan in scans if scan.fault]
     for scan in left_out:
-        if eye := eyes.get(_eye_of(scan)):
-            eye.left_out.append(scan)
+        sides = [EYES[scan.laterality]] if scan.laterality in EYES else EYES.values()
+        regions = [_eye_of(scan)[2:]] if scan.region else [(), ("disc",)]
+        for parts in ((scan.patient or "", side, *region) for side in sides for region in regions):
+            if parts in eyes:
+                eyes[parts].left_out.append(scan)
     return sorted(eyes.values(), key=lambda eye: eye.name), left_out
 
 

@@ -1,6 +1,7 @@
 """summary.csv: a row for each scan of an output folder, with the columns that its list and its user added."""
 
 import json
+import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -32,6 +33,8 @@ _COLUMNS_OF_0_1 = (
 
 Row = dict[str, Any]
 
+logger = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Failure:
@@ -56,9 +59,15 @@ class Summary:
 
     def __init__(self, output_dir: Path, *, read_only: bool = False) -> None:
         self.output_dir, self.path = output_dir, output_dir / SUMMARY
-        rows = self._read()
-        self.ledger = self._read_ledger() or self._first_ledger(columns_of(rows))
-        if rows and not read_only:
+        try:
+            self._found = self._read()
+        except InputError:
+            if not read_only:
+                raise
+            logger.warning("%s cannot be read, so the scans that failed are not known", self.path)
+            self._found = []
+        self.ledger = self._read_ledger() or self._first_ledger(columns_of(self._found))
+        if self._found and not read_only:
             self._write_ledger()
 
     @property
@@ -81,7 +90,7 @@ class Summary:
 
     def failures(self, results: Mapping[str, Record | None]) -> dict[str, Failure]:
         """Those in the table that still stand, by name."""
-        return self._standing(self._read(), results, tried=())
+        return self._standing(self._found, results, tried=())
 
     def write(
         self, names: Sequence[str] = (), failures: Mapping[str, Failure] | None = None, tried: Iterable[str] = ()
@@ -114,6 +123,7 @@ class Summary:
             set_aside(self.path, "some of the cells that were typed into it have no place in the new one")
         write_whole(self.path, format_csv([{key: _cell(value) for key, value in row.items()} for row in table]))
         self.ledger |= {"columns": ours, "results": identifiers, "failures": keys}
+        self.ledger["order"] = [name for name in self.order if name in rows]
         self._write_ledger()
         return table
 
@@ -152,7 +162,8 @@ class Summary:
         """A failure has no figures, so all that its row holds of ours came from its list."""
         cells = {key: row[key] for key in self.ledger["columns"] if row.get(key)}
         further = tuple((key, cell) for key, cell in cells.items() if key not in FIRST_COLUMNS)
-        return StudyEntry(**{key: cells.get(key) for key in FIRST_COLUMNS[3:]}, columns=further)
+        patient, visit, laterality, date = map(cells.get, FIRST_COLUMNS[3:])
+        return StudyEntry(patient=patient, visit=visit, laterality=laterality, date=date, columns=further)
 
     def _add_users_cells(self, table: list[Row], earlier: list[Row], identifiers: dict[str, str]) -> bool:
         """Whether every cell found its place."""
@@ -180,7 +191,7 @@ class Summary:
         try:
             table = read_table(self.path, needs="name", known=FIRST_COLUMNS)
         except InputError as error:
-            raise InputError(f"{error}. It holds the failures and your cells: mend it or move it away") from error
+            raise InputError(f"{error}. It would be overwritten, so mend it or move it away") from error
         if not {"name", "status"} <= {*table.headings}:
             raise InputError(f"{self.path} is not one of our tables and would be overwritten; choose another folder")
         headings = _distinct(table.headings, [any(cells) for cells in zip(*table.rows.values(), strict=True)])

@@ -65,16 +65,18 @@ def run_list(scans, out, *rows, file="study.csv", header="image,patient,eye,visi
     for number in (row.split(",")[0] for row in rows):
         if number.isdigit() and not (scans / f"{number}.nii").exists():
             save_eye(scans / f"{number}.nii", 0.8 + int(number) / 10, laterality="R")
-    (scans / file).write_text("\n".join([header, *(row.replace(",", ".nii,", 1) for row in rows)]))
+    (scans / file).write_text("\n".join([header, *(row.replace(",", ".nii,", 1) for row in rows)]), "utf-8")
     return segment(scans / file, out)
 
 
 def test_a_visit_that_failed_has_a_row_and_its_eye_a_warning(scans, out, capsys):
-    run_list(scans, out, "lost,P1,OD,v1,sham", "2,P1,OD,v2,sham", "3,P1,OD,v3,sham")
+    run_list(scans, out, "lost,P1,,v1,sham", "2,P1,OD,v2,sham", "3,P1,OD,v3,sham")
     _, second, failed = compare(out)[1]
     assert [failed[key] for key in ("patient", "visit", "status", "arm")] == ["P1", "v1", "failed", "sham"]
     assert "no such file" in failed["error"] and "scans left out: 1" in capsys.readouterr().out
-    assert "P1_v1_OD" in second["warnings"] and "P1_v1_OD" in (out / "change/P1_OD/comparison.html").read_text()
+    assert (
+        "P1_v1 is left" in second["warnings"] and "P1_v1 is left" in (out / "change/P1_OD/comparison.html").read_text()
+    )
 
 
 @pytest.mark.parametrize("names", [("", "", ""), ("a", "b", "c")])
@@ -125,3 +127,9 @@ def test_several_lists_have_the_same_patients_and_visits_in_the_order_of_their_a
 def test_two_scans_of_one_visit_are_pointed_out(scans, out):
     run_list(scans, out, "1,P1,OD,v1", "2,P1,OD,v1")
     assert "more than one scan of the visit v1" in compare(out)[1][0]["warnings"]
+
+
+def test_a_table_in_another_encoding_does_not_stop_a_comparison(scans, out, caplog):
+    run_list(scans, out, "1,Müller,OD,v1", "2,Müller,OD,v2")
+    (out / "summary.csv").write_bytes((out / "summary.csv").read_text("utf-8").encode("cp1252"))
+    assert compare(out)[0] == 0 and "the scans that failed are not known" in caplog.text

@@ -73,7 +73,8 @@ def test_a_study_from_its_list_to_its_tables():
     assert read_training_record("more")["inherited"] == record["train"] + record["validate"]
 
     assert angus("compare results -o change") == 0
-    change = table(Path("change/comparison.csv"))
+    *change, failed = table(Path("change/comparison.csv"))
+    assert (failed["name"], failed["status"]) == ("P03_baseline_OS", "failed")
     assert [(row["name"], row["days"]) for row in change] == list(zip(NAMES, ["0", "28"] * 2, strict=True))
     assert float(change[1]["irf_volume_nl"]) == 0
     assert float(change[1]["irf_volume_nl_change"]) == pytest.approx(-fluid, rel=0.2)

@@ -16,7 +16,7 @@ const STATES = {
   failed: (scan) => scan.failed,
 };
 
-// Each eye's visits: in time order if all have a date, else in the table's.
+// Each eye's visits: in time order if all have a date, else in the lists'.
 const eyes = new Map();
 for (const scan of scans) {
   const { name, patient, visit, date, others, standing, error, warnings, reasons, laterality } = scan;
@@ -28,6 +28,7 @@ for (const scan of scans) {
 for (const [group, visits] of eyes) {
   if (visits.length < 2) eyes.delete(group);
   else if (visits.every((visit) => visit.time)) visits.sort((one, other) => Date.parse(one.time) - Date.parse(other.time));
+  else visits.sort((one, other) => one.place - other.place);
 }
 
 // Figures in another unit than the last known one are not on the same scale, and are left out.
@@ -99,13 +100,13 @@ function scanRows(scan) {
 }
 
 function eyeSection(visits) {
-  const { patient, name, laterality } = visits[0];
+  const { patient, name, laterality, disc } = visits[0];
   const links = visits.map((visit) => element("a", { href: reportOf(visit) }, visit.label, visit.standing && ` (${visit.standing.toLowerCase()})`));
   const charts = figures.map((_, index) => seriesOf(visits, index)).filter(({ values }) => values.some(Boolean));
   return element(
     "section",
     {},
-    element("h2", {}, `${patient || `The patient of ${name}`} · ${EYE_NAMES[laterality]}`),
+    element("h2", {}, `${patient || `The patient of ${name}`} · ${EYE_NAMES[laterality]}${disc ? " · Optic disc" : ""}`),
     element("p", {}, ...links),
     element("div", { class: "trends" }, ...charts.map((series) => trendChart(visits, series))),
   );

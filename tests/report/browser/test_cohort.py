@@ -110,3 +110,15 @@ def test_of_ten_thousand_scans_one_page_is_drawn(visit, cohort, tmp_path):
     lists(page, "s9999")
     page.get_by_label("Eyes over time").check()
     expect(page.locator("#eyes a")).to_have_count(5)
+
+
+def test_undated_visits_follow_their_lists_and_the_disc_has_a_trend_of_its_own(visit, cohort, tmp_path):
+    regions = {"late": None, "disc 1": "disc", "early": "macula", "disc 2": "disc"}
+    rows = [
+        cohort[1][0] | {"name": name, "visit": name, "acquired": None, "scan_region": regions[name]} for name in regions
+    ]
+    (tmp_path / "index.html").write_text(cohort_page(rows, order=sorted(regions)), "utf-8")
+    page = visit(tmp_path / "index.html")
+    page.get_by_label("Eyes over time").check()
+    expect(page.locator("#eyes h2")).to_have_text(["P01 · Right eye", "P01 · Right eye · Optic disc"])
+    expect(page.locator("#eyes a")).to_have_text(["early", "late", "disc 1", "disc 2"])
