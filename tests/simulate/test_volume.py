@@ -66,7 +66,7 @@ def test_another_vendor_shows_the_same_eye(mixed, vendor):
     for name in ("irf", "srf", "ped"):
         assert other.volumes_nl[name] == pytest.approx(mixed.volumes_nl[name], rel=0.1)
     # Only a Spectralis subtracts its noise floor, which leaves black holes in its vitreous.
-    assert (mixed.scan[:, :, :30] == 0).float().mean() > (other.scan[:, :, :30] == 0).float().mean()
+    assert mixed.scan[:, :, :30].float().quantile(0.1) < other.scan[:, :, :30].float().quantile(0.1)
 
 
 @pytest.mark.parametrize("seed", range(3))
