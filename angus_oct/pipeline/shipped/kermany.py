@@ -38,7 +38,9 @@ class KermanyScan:
         return _narrowed(rescale_bscans(read_scan(self.path).as_tensor().permute(3, 0, 1, 2), inverted=False)[0, 0])
 
     def outlines(self) -> torch.Tensor | None:
-        return self.outlines_path and _narrowed(torch.from_numpy(np.array(Image.open(self.outlines_path)).T))
+        if self.outlines_path is None:
+            return None
+        return _narrowed(torch.from_numpy(np.array(Image.open(self.outlines_path)).T))
 
 
 def kermany_scans(data: Path, split_file: Path, splits: Collection[str]) -> list[KermanyScan]:

@@ -76,7 +76,7 @@ def _with_spaces(sets: Tensor, image: Tensor, layers: Tensor, possible: tuple[st
     """The layer model sees the spaces above and under the RPE more whole than the segmenter or the outlines do."""
     above, under = (layers == 9) & (layers.roll(3, 1) == 9), (layers == 10) & (layers.roll(6, 1) == 10)
     dark = F.avg_pool2d(image[None], 3, 1, 1)[0] < DARK
-    spaces = [(above & dark, ("srf",))]
+    spaces: list[tuple[Tensor, tuple[str, ...]]] = [(above & dark, ("srf",))]
     if not complete:  # the outlines often leave SRF out, but seldom the rest
         spaces += [(above & ~dark, ("shrm", "ped")), (under, ("ped", "drusen", "shrm"))]
     for space, names in spaces:
