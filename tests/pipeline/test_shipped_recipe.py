@@ -9,7 +9,7 @@ from angus_oct import Predictor, simulate_volume
 from angus_oct.pipeline.shipped import pools, recipe
 from angus_oct.pipeline.shipped.kermany import IRF, SHRM, UNDER_RPE, kermany_scans
 from angus_oct.pipeline.shipped.layer_targets import layer_sets
-from angus_oct.pipeline.shipped.lesion_targets import BIT, NO_LESION, lesion_sets
+from angus_oct.pipeline.shipped.lesion_targets import BIT, NO_LESION, lesion_sets, with_map
 
 SPLIT = Path(__file__).parents[2] / "data" / "kermany_split.csv"
 GREY = torch.full((64, 100), 0.4)
@@ -23,8 +23,8 @@ def outlined(value, top, bottom):
 
 
 def sets_of(diagnosis, outlines=None, complete=False):
-    known = {"anomaly": GREY > 1, "layers": LAYERS, "probabilities": None}
-    return lesion_sets(GREY, diagnosis, outlines=outlines, complete=complete, **known)
+    sets = lesion_sets(GREY, diagnosis, layers=LAYERS, probabilities=None, outlines=outlines, complete=complete)
+    return with_map(sets, GREY > 1)
 
 
 def test_a_diagnosis_rules_lesions_out_and_the_layers_say_where():

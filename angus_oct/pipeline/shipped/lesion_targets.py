@@ -29,47 +29,46 @@ def lesion_sets(
     image: Tensor,
     diagnosis: str,
     *,
-    anomaly: Tensor,
     layers: Tensor,
     probabilities: Tensor | None,
     outlines: Tensor | None,
     complete: bool = False,
 ) -> Tensor:
-    """The (lateral, axial) class sets of the segmenter.
+    """The (lateral, axial) class sets of the segmenter, with no difference between background and anomaly.
 
     Args:
-        anomaly: the anomaly map, which decides between background and class M+1.
         layers: a model's classes, from 0 above the retina to 11 below it.
         probabilities: a segmenter's (8, lateral, axial), if there is one yet.
         complete: take it that the outlines leave nothing out.
     """
-    no_lesion = torch.where(anomaly, BIT["anomaly"], BIT["background"])
-    sets = no_lesion if complete else _model_sets(diagnosis, layers, probabilities, no_lesion)
+    sets = torch.full(layers.shape, NO_LESION) if complete else _model_sets(diagnosis, layers, probabilities)
     sets = _with_spaces(sets, image, layers, POSSIBLE[diagnosis], complete)
     if diagnosis == "CNV":  # left to itself the model comes to call every scar a PED, so only the outlines name them
         sets = torch.where((sets & FIBROUS > 0) & (sets & NO_LESION == 0), sets | FIBROUS, sets)
     if outlines is not None:
-        sets = _with_outlines(sets | no_lesion, outlines, layers, no_lesion)
+        sets = _with_outlines(sets | NO_LESION, outlines, layers)
     if diagnosis != "NORMAL":
         sets = _with_foci(sets, image, layers)
-    # The map is hard to predict, so a lesion that is merely possible would otherwise be the safest answer.
-    return torch.where(sets & ~NO_LESION > 0, without_map(sets), sets).short()
+    return sets.short()
 
 
-def without_map(sets: Tensor) -> Tensor:
-    """The sets with no difference between background and anomaly."""
-    return torch.where(sets & NO_LESION > 0, sets | NO_LESION, sets)
+def with_map(sets: Tensor, anomaly: Tensor) -> Tensor:
+    """The map decides between background and class M+1 wherever no lesion is possible.
+
+    It is hard to predict, so elsewhere it would make a lesion that is merely possible the safest answer.
+    """
+    return torch.where(sets == NO_LESION, torch.where(anomaly, BIT["anomaly"], BIT["background"]), sets).short()
 
 
-def _model_sets(diagnosis: str, layers: Tensor, probabilities: Tensor | None, no_lesion: Tensor) -> Tensor:
-    sets, lesion = torch.zeros_like(no_lesion), torch.zeros(layers.shape)
+def _model_sets(diagnosis: str, layers: Tensor, probabilities: Tensor | None) -> Tensor:
+    sets, lesion = torch.zeros(layers.shape, dtype=torch.long), torch.zeros(layers.shape)
     for name in POSSIBLE[diagnosis]:
         inside = (layers >= ZONES[name][0]) & (layers <= ZONES[name][1])
         if probabilities is not None:
             found = inside * probabilities[CLASSES.index(name) + 1]
             lesion, inside = lesion + found, found > LIKELY
         sets |= inside * BIT[name]
-    return sets | no_lesion * ((lesion < 1 - LIKELY) | (sets == 0))
+    return sets | NO_LESION * ((lesion < 1 - LIKELY) | (sets == 0))
 
 
 def _with_spaces(sets: Tensor, image: Tensor, layers: Tensor, possible: tuple[str, ...], complete: bool) -> Tensor:
@@ -87,7 +86,7 @@ def _with_spaces(sets: Tensor, image: Tensor, layers: Tensor, possible: tuple[st
     return sets
 
 
-def _with_outlines(sets: Tensor, outlines: Tensor, layers: Tensor, no_lesion: Tensor) -> Tensor:
+def _with_outlines(sets: Tensor, outlines: Tensor, layers: Tensor) -> Tensor:
     under_rpe, lifted = outlines == UNDER_RPE, BIT["ped"] | BIT["drusen"]
     in_choroid = (layers > 10) & (under_rpe.sum(1, keepdim=True) < SHALLOW)
     sure = under_rpe & under_rpe.roll(RPE_ROWS, 1) & ~in_choroid
@@ -95,10 +94,10 @@ def _with_outlines(sets: Tensor, outlines: Tensor, layers: Tensor, no_lesion: Te
     upper = shrm.cumsum(1) <= SURELY_SHRM * shrm.sum(1, keepdim=True)
     cysts = ~_grown(~_grown(outlines == IRF, STRAND), STRAND)
     for where, known in (
-        (torch.isin(outlines, torch.tensor(ABOVE_RETINA)), no_lesion),
+        (torch.isin(outlines, torch.tensor(ABOVE_RETINA)), NO_LESION),
         (cysts & (layers > 0), BIT["irf"]),  # some outlines take the space under a membrane for a cyst
         (outlines == SRF, BIT["srf"]),
-        (under_rpe, no_lesion | lifted),
+        (under_rpe, NO_LESION | lifted),
         (sure, lifted),
         (shrm, FIBROUS),
         (shrm & upper, BIT["shrm"]),

@@ -13,25 +13,24 @@ from angus_oct.inference.model import Model
 from angus_oct.networks.retina import best_cut
 from angus_oct.pipeline.shipped.kermany import SRF, KermanyScan
 from angus_oct.pipeline.shipped.layer_targets import layer_sets
-from angus_oct.pipeline.shipped.lesion_targets import CLASSES, lesion_sets, without_map
+from angus_oct.pipeline.shipped.lesion_targets import BIT, NO_LESION, lesion_sets, with_map
 from angus_oct.simulate import LESION_NAMES, simulate_bscans
 from angus_oct.simulate.bscans import rescan
 from angus_oct.training.class_sets import as_sets
-from angus_transforms import merge_anomaly, rescale_bscans
+from angus_transforms import rescale_bscans
 
 BSCANS_AT_ONCE, BSCANS_IN_A_FILE = 8, 200
 
 
 def write_simulated_pool(folder: Path, *, files: int, maps: Model) -> None:
     """Exact lesions and layers, and the anomaly class from `maps`. Files that are there are kept."""
-    label_of = torch.tensor([0, *(CLASSES.index(name) + 1 if name in CLASSES else 0 for name in LESION_NAMES)]).byte()
+    set_of = torch.tensor([NO_LESION, *(BIT.get(name, NO_LESION) for name in LESION_NAMES)], device=maps.device).short()
 
     def simulated(seed: int) -> dict[str, Tensor]:
         eyes = simulate_bscans(BSCANS_AT_ONCE, seed=seed, device=maps.device)
         images = rescale_bscans(eyes.image)
-        anomaly = maps.infer(images.permute(1, 2, 3, 0))[:1].permute(3, 0, 1, 2)
-        labels = as_sets(merge_anomaly(label_of.to(maps.device)[eyes.lesions.int()], anomaly, len(CLASSES)))
-        labels[::2] = without_map(labels[::2])
+        labels = set_of[eyes.lesions.int()]
+        labels[1::2] = with_map(labels[1::2], _marked(images[1::2], maps))
         centres = torch.arange(images.shape[-1], device=maps.device) + 0.5
         layers = torch.where(centres >= eyes.surfaces[:, -1:, :, None], eyes.surfaces.shape[1], eyes.layers)
         return {"image": _bytes(images), "labels": labels.cpu(), "layers": as_sets(layers).cpu()}
@@ -62,8 +61,8 @@ def write_real_pools(
             pools[pool].append(item)
             continue
         surfaces = best_cut(probabilities.cumsum(0)[:-1])
+        anomaly = _marked(image[None, None], maps)[0, 0]
         known: dict[str, Any] = {
-            "anomaly": maps.infer(image[None, :, :, None].to(maps.device))[0, :, :, 0].cpu() > 0,
             "layers": (torch.arange(image.shape[1]) + 0.5 >= surfaces[..., None]).sum(0),
             "probabilities": None if healthy else find_lesions(image),
             "outlines": outlines,
@@ -73,12 +72,16 @@ def write_real_pools(
             for _ in range(_visits(scan, outlines)):
                 speckled = _bytes(rescale_bscans(rescan(image[None, None], seed=len(pools[name])), inverted=False))
                 pools[name] += [
+                    item | {"labels": with_map(labels, anomaly)},
                     item | {"labels": labels},
-                    item | {"labels": without_map(labels)},
-                    item | {"labels": without_map(labels), "image": speckled[0, 0]},
+                    item | {"labels": labels, "image": speckled[0, 0]},
                 ]
     for name, items in pools.items():
         _save(folder / name / "0.pt", [{key: pixels[None, None] for key, pixels in item.items()} for item in items])
+
+
+def _marked(images: Tensor, maps: Model) -> Tensor:
+    return maps.infer(images.permute(1, 2, 3, 0).to(maps.device))[:1].permute(3, 0, 1, 2).to(images.device) > 0
 
 
 def _visits(scan: KermanyScan, outlines: Tensor | None) -> int:
