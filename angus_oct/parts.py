@@ -8,6 +8,7 @@ MODULES = {
     "ClassSetLoss": "training.class_sets",
     "CohortEvaluator": "pipeline.evaluator",
     "GradedBScansd": "training.graded",
+    "HealthyMixture": "anomaly.dcae",
     "JointLoss": "training.losses",
     "Model": "inference.model",
     "RateLabelsd": "inference.doubt",

@@ -1,11 +1,13 @@
 """The anomaly models on real scans. Each is measured on its own into a JSON row, and the rows make one table.
 
     python benchmarks/anomaly_models.py measure DATA_DIR dcae rows/DCAE.json      a method, a run or a bundle
+    python benchmarks/anomaly_models.py unseen DATA_DIR dcae                      scans that guided no choice
     python benchmarks/anomaly_models.py export DATA_DIR peer                      then benchmarks/peers/patchcore.py
     python benchmarks/anomaly_models.py peer DATA_DIR peer/patchcore.npz rows/PatchCore.json
     python benchmarks/anomaly_models.py table rows/*.json
 
 DATA_DIR holds `duke-dme`, `unam`, `kermany`, `kermany-unverified` and, for the last two columns, `heyex`.
+`unseen` also needs `kermany-lesions` and `octid`.
 """
 
 import csv
@@ -31,9 +33,11 @@ from angus_oct.inference.weights import shipped_bundle
 from angus_oct.io import read_scan
 from angus_oct.metrics.anomaly import count_anomalies, summarise_anomalies
 from angus_oct.pipeline.bundles import ANOMALY_BUNDLES, find_anomaly_bundle
+from angus_oct.pipeline.shipped.kermany import kermany_scans
 from angus_oct.training.simulated import SimulatedPairs
 
 DUKE_SPACING_MM = (0.0114, 0.00387)  # approximate: the files carry none
+SPLIT = Path(__file__).parents[1] / "data" / "kermany_split.csv"
 SAME_SCAN = 0.9  # the correlation of two thumbnails above which they show one B-scan
 COLUMNS = {
     "pixel_auroc": ("Pixel AUROC", "{:.3f}"),
@@ -129,10 +133,14 @@ def marked_area(marked: Tensor, score: Tensor) -> float:
     return float(marked.float().mean()) + 1e-9 * float(score.max())
 
 
+def load(model: str, device: str | None) -> Predictor:
+    bundle = find_anomaly_bundle(model, None) if model in ANOMALY_BUNDLES else find_anomaly_bundle(None, model)
+    return Predictor(bundle, device=device)
+
+
 def measure(data: str, model: str, row: str, device: str | None = None) -> None:
     """Measure one of our models."""
-    bundle = find_anomaly_bundle(model, None) if model in ANOMALY_BUNDLES else find_anomaly_bundle(None, model)
-    predictor = Predictor(bundle, device=device)
+    predictor = load(model, device)
 
     def find(name: str, index: int, scan: Tensor) -> Found:
         started = time.perf_counter()
@@ -144,8 +152,24 @@ def measure(data: str, model: str, row: str, device: str | None = None) -> None:
     )
 
 
+def unseen(data: str, model: str, device: str | None = None) -> None:
+    """Kermany's test patients, and other vendors' scans that DCAE was not tuned on. Its retina is where it scores."""
+    predictor = load(model, device)
+    scans = [scan for scan in kermany_scans(Path(data), SPLIT, ["test"]) if not scan.outlines_path]
+    areas = pd.Series([float(predictor(scan.path).as_tensor()[0].mean()) for scan in scans])
+    diagnoses = pd.Series([scan.diagnosis for scan in scans])
+    for diseases in (["CNV", "DME", "DRUSEN"], ["DRUSEN"]):
+        chosen = diagnoses.isin([*diseases, "NORMAL"])
+        print(*diseases, f"against normal: AUROC {roc_auc_score(diagnoses[chosen] != 'NORMAL', areas[chosen]):.3f}")
+    print(f"Normal pixels marked: {areas[diagnoses == 'NORMAL'].mean():.2%}")
+    for folder, step in (("octid/normal", 2), ("unam/no-dme", 3)):
+        found = (predictor(path).as_tensor() for path in sorted(Path(data, folder).iterdir())[1::step])
+        shares = np.array([float(marked.sum() / (score > 0).sum()) for marked, score in found])
+        print(f"{folder}: {shares.mean():.1%} of the retina; over a tenth in {(shares > 0.1).sum()} of {len(shares)}")
+
+
 def export(data: str, folder: str) -> None:
-    """Write the shipped DCAE's healthy scans and the test scans as images, preprocessed as for our models."""
+    """Write normal and simulated healthy scans, and the test scans as images, preprocessed as for our models."""
     preprocess = Predictor("retina", device="cpu").preprocess
 
     def save(name: str, bscans: list[Tensor]) -> None:
@@ -196,4 +220,4 @@ def table(*rows: str) -> None:
 
 
 if __name__ == "__main__":
-    fire.Fire({command.__name__: command for command in (measure, export, peer, table)})
+    fire.Fire({command.__name__: command for command in (measure, unseen, export, peer, table)})

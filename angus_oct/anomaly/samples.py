@@ -1,6 +1,7 @@
 """The training loader of the models that learn from flattened healthy retinas."""
 
 import math
+import random
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
@@ -25,6 +26,7 @@ class HealthySamples(EndlessBatches):
         simulator: gives simulated images and labels for a seed.
         simulated_seeds: it is called with the seeds from 0 up to this.
         simulated_share: the part of the samples that comes from it.
+        whole_bands: about how many bands are kept whole as well, in the same shares as the samples.
     """
 
     def __init__(
@@ -40,11 +42,14 @@ class HealthySamples(EndlessBatches):
         simulator: Callable[[int], tuple[torch.Tensor, torch.Tensor]],
         simulated_seeds: int = 1,
         simulated_share: float = 0.0,
+        whole_bands: int = 0,
     ) -> None:
         super().__init__(dataset, batch_size=batch_size, seed=seed, draw_on="cpu")
         self.retina, self.cut, self.count = retina, cut, count
         self.simulator, self.simulated_seeds, self.simulated_share = simulator, simulated_seeds, simulated_share
         self.device = torch.device(device)
+        self.whole_bands = whole_bands
+        self._bands: list[Band] = []
 
     @cached_property
     def pool(self) -> torch.Tensor:
@@ -55,6 +60,12 @@ class HealthySamples(EndlessBatches):
             raise InputError("no retina was found in any of the healthy scans")
         samples = torch.cat(parts)
         return samples[torch.randperm(len(samples))]
+
+    @property
+    def bands(self) -> list[Band]:
+        """Some of the bands that the samples were cut from, in a random order."""
+        _ = self.pool  # cutting it keeps them
+        return random.Random(0).sample(self._bands, len(self._bands))
 
     def __len__(self) -> int:
         """The batches in one pass over the samples."""
@@ -77,4 +88,7 @@ class HealthySamples(EndlessBatches):
         if count:
             chosen, counts = torch.randperm(len(bscans))[torch.arange(count) % len(bscans)].unique(return_counts=True)
             for index, band in find_bands(self.retina, bscans[chosen].to(self.device)):
+                chance = self.whole_bands * counts[index] / self.count
+                if self.whole_bands and (torch.rand(()) < chance or not self._bands):
+                    self._bands.append(band)
                 yield self.cut(band, int(counts[index]))

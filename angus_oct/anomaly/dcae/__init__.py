@@ -3,6 +3,7 @@
 from angus_oct.anomaly.dcae.autoencoders import AutoencoderFeatures, PatchAutoencoders
 from angus_oct.anomaly.dcae.denoising import fit_denoising_layer
 from angus_oct.anomaly.dcae.detector import DCAE
+from angus_oct.anomaly.dcae.mixture import HealthyMixture
 from angus_oct.anomaly.dcae.patches import random_pairs
 from angus_oct.anomaly.dcae.pca import PcaFeatures
 from angus_oct.anomaly.dcae.probe import run_probe
@@ -10,6 +11,7 @@ from angus_oct.anomaly.dcae.probe import run_probe
 __all__ = [
     "DCAE",
     "AutoencoderFeatures",
+    "HealthyMixture",
     "PatchAutoencoders",
     "PcaFeatures",
     "fit_denoising_layer",

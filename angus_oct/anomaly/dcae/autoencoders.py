@@ -82,10 +82,10 @@ class AutoencoderFeatures(nn.Module):
         """The features of (count, 2, 32, 32) pairs."""
         return self.join(self.codes(pairs))
 
-    def dense(self, pixels: torch.Tensor, centres: torch.Tensor) -> torch.Tensor:
-        """The features of the pairs around (count, 2) centres of an image, sharing what overlapping patches share."""
+    def dense_codes(self, pixels: torch.Tensor, centres: torch.Tensor) -> torch.Tensor:
+        """The codes of the pairs around (count, 2) centres of an image, sharing what overlapping patches share."""
         scales = zip(cast(Sequence[PatchEncoder], self.encoders), LATERAL_STEPS, strict=True)
-        return self.join(torch.cat([encoder.dense(pixels, centres, step=step) for encoder, step in scales], dim=1))
+        return torch.cat([encoder.dense(pixels, centres, step=step) for encoder, step in scales], dim=1)
 
 
 class PatchAutoencoders(nn.Module):

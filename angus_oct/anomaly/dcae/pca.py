@@ -32,5 +32,11 @@ class PcaFeatures(Fitted):
     def forward(self, pairs: torch.Tensor) -> torch.Tensor:
         return (pairs.flatten(1) - self.mean) @ self.axes.T
 
-    def dense(self, pixels: torch.Tensor, centres: torch.Tensor) -> torch.Tensor:
+    def codes(self, pairs: torch.Tensor) -> torch.Tensor:
+        return self(pairs)
+
+    def join(self, codes: torch.Tensor) -> torch.Tensor:
+        return codes
+
+    def dense_codes(self, pixels: torch.Tensor, centres: torch.Tensor) -> torch.Tensor:
         return self(cut_pairs(pixels, centres))

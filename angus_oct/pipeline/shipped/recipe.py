@@ -8,6 +8,7 @@ from angus_oct.inference.weights import read_weights
 from angus_oct.networks import LayerFinder
 from angus_oct.pipeline.bundles import find_bundle, given, train_bundle
 from angus_oct.pipeline.predictor import Predictor
+from angus_oct.pipeline.shipped.dcae_stage import train_shipped_dcae
 from angus_oct.pipeline.shipped.kermany import kermany_scans
 from angus_oct.pipeline.shipped.lesion_targets import CLASSES
 from angus_oct.pipeline.shipped.pools import write_real_pools, write_simulated_pool
@@ -92,6 +93,7 @@ def train_shipped(
                 "device": device,
             }
             bundles[name] = train_bundle(name, folder / name, overlays=["pools"], settings=given(settings))
+    train_shipped_dcae(kermany_scans(Path(data), Path(split), ["train"]), Path(run, "dcae"), scale=scale, device=device)
     return folder
 
 

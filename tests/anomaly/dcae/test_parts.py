@@ -8,7 +8,9 @@ from torch.nn import functional as F
 from angus_oct import AutoencoderFeatures, InputError, PatchAutoencoders, PcaFeatures, fit_denoising_layer
 from angus_oct.anomaly.band import MARGIN, Band
 from angus_oct.anomaly.dcae.categories import Categories, spherical_kmeans
+from angus_oct.anomaly.dcae.mixture import HealthyMixture
 from angus_oct.anomaly.dcae.patches import cut_pairs
+from angus_oct.anomaly.dcae.places import places_of, pool_neighbours
 from angus_oct.anomaly.dcae.probe import probe_features
 from angus_oct.anomaly.dcae.superpixels import local_phase, mono_slic, superpixels_within
 from angus_oct.anomaly.dcae.svm import OneClassSVM
@@ -101,7 +103,7 @@ def test_dense_evaluation_equals_patch_by_patch_up_to_the_corners():
     centres = torch.cartesian_prod(torch.tensor([0, 1, 2, 3, 77, 149]), torch.tensor([0, 1, 20, 44]))
     expected = features(cut_pairs(image, centres))
     assert expected.std(0).min() > 1e-4
-    assert torch.allclose(features.dense(image, centres), expected, atol=1e-5)
+    assert torch.allclose(features.join(features.dense_codes(image, centres)), expected, atol=1e-5)
 
 
 def test_the_autoencoders_learn_to_copy_patches():
@@ -159,6 +161,55 @@ def test_healthy_share_moves_the_plane():
     assert (svm(points) > 0).sum() == 50
     with pytest.raises(InputError, match="between 0 and 1"):
         svm.fit(points, origin=torch.zeros(3), nu=5)
+
+
+def test_a_place_is_the_same_at_any_scale():
+    bscan, mask = tilted_retina()
+    for zoom in (1, 2):
+        band = Band.of(bscan.repeat_interleave(zoom, 1), mask.repeat_interleave(zoom, 1))
+        assert places_of(band, torch.tensor([[30, MARGIN + 10 * zoom]])).tolist() == [[0.75, 0.25]]
+
+
+def test_pooling_removes_a_speck_keeps_a_lesions_rim_and_ignores_the_vitreous():
+    values, retina = torch.zeros(300, 90), torch.ones(300, 90, dtype=torch.bool)
+    values[20:24, 40:44], values[100:200, 30:70], values[:, :10], retina[:, :10] = 1, 1, 100, False
+    speck, middle, rim, top = pool_neighbours(values, retina, torch.tensor([[22, 42], [150, 50], [100, 50], [280, 10]]))
+    assert speck < 0.02 and middle == 1 and rim > 0.7 and top == 0
+
+
+def two_layers(count=2000):
+    """The upper layer's codes lie around 3 and it is dark by nature. The lower one's lie around -3."""
+    places = torch.rand(count, 1).expand(-1, 2)
+    side = (places[:, :1] - 0.5).sign()
+    return 3 * side + torch.randn(count, 8), places, 5 * side[:, 0] + torch.randn(count)
+
+
+def new_mixture():
+    return HealthyMixture(components=4, dimensions=6, svm_weight=1.0, baseline_weight=0.0)
+
+
+def test_the_mixture_sees_every_direction_and_knows_what_belongs_where():
+    mixture = new_mixture()
+    mixture.fit(*two_layers())
+    limit = mixture(*two_layers()).quantile(0.99)
+
+    def is_marked(code, place, distance):
+        return mixture(torch.full((1, 8), float(code)), torch.full((1, 2), place), torch.tensor([distance])) > limit
+
+    assert not is_marked(3, 0.9, 5.0) and not is_marked(-3, 0.1, -5.0)
+    assert is_marked(9, 0.9, 5.0) and is_marked(-9, 0.1, -5.0)
+    assert is_marked(3, 0.1, -5.0), "a healthy pattern in the wrong layer"
+    assert is_marked(-3, 0.1, 5.0), "as dark as only the other layer may be"
+
+
+def test_the_mixture_reserves_its_fitted_shapes_and_needs_enough_samples():
+    fitted, reserved = new_mixture(), new_mixture()
+    fitted.fit(*two_layers())
+    fitted.store(threshold=0.0)
+    reserved.reserve(8)
+    assert [tensor.shape for tensor in reserved.buffers()] == [tensor.shape for tensor in fitted.buffers()]
+    with pytest.raises(InputError, match="at least 1000 samples"):
+        fitted.fit(*two_layers(50))
 
 
 def clusters(sizes):
