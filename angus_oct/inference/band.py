@@ -8,8 +8,8 @@ TISSUE = 0.25  # of the way from the background's brightness to the brightest ce
 MARGIN_ABOVE, MARGIN_BELOW = 40, 16
 
 
-def retina_band(bscans: torch.Tensor, multiple: int) -> tuple[list[int], int]:
-    """The first row of each B-scan's band, and the height that all bands share.
+def retina_band(bscans: torch.Tensor, multiple: int) -> tuple[list[int], list[int]]:
+    """The first row and the height of each B-scan's band, which depend on that B-scan alone.
 
     Both are multiples of `multiple`, so a network pools the same pixels together as it would in the whole B-scan.
     """
@@ -22,8 +22,7 @@ def retina_band(bscans: torch.Tensor, multiple: int) -> tuple[list[int], int]:
 
     depth = round_up(bscans.shape[-1], multiple)
     starts = first.clamp_min(0) // multiple * multiple
-    height = round_up(int((last.clamp_max(depth) - starts).max()), multiple)
-    return starts.clamp_max(depth - height).tolist(), height
+    return starts.tolist(), [round_up(height, multiple) for height in (last.clamp_max(depth) - starts).tolist()]
 
 
 def round_up(size: int, multiple: int) -> int:

@@ -1,6 +1,6 @@
 """How networks are called: on the B-scans of a volume, and on training batches."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Any, Literal
 
@@ -63,20 +63,19 @@ class BScanInferer(Inferer):
 
     def _infer(self, bscans: torch.Tensor, network: nn.Module) -> torch.Tensor:
         count, _, width, depth = bscans.shape
-        starts, height = [0] * count, round_up(depth, self.multiple)
+        starts, heights = [0] * count, [round_up(depth, self.multiple)] * count
         if self.band:
-            starts, height = retina_band(bscans, self.multiple)
+            starts, heights = retina_band(bscans, self.multiple)
         pixels = GPU_BATCH_PIXELS if bscans.is_cuda else CPU_BATCH_PIXELS
-        step = max(1, pixels // (width * height))
 
         output = torch.empty(0)
-        for first in range(0, count, step):
-            rows = {index: slice(starts[index], starts[index] + height) for index in range(count)[first : first + step]}
+        for height, indices in _batches(heights, pixels // width):
+            rows = {index: slice(starts[index], starts[index] + height) for index in indices}
             batch = torch.stack([_deepened(bscans[index, ..., band], height) for index, band in rows.items()])
             batch = F.pad(batch, (0, 0, 0, -width % self.multiple), mode="replicate")
             with self._autocast(batch.device):
                 results = self.predict(network, batch.to(torch.float32, memory_format=torch.channels_last))
-            if first == 0:
+            if not len(output):
                 dtype = torch.float32 if results.is_floating_point() else results.dtype
                 output = results.new_zeros(count, results.shape[1], width, depth, dtype=dtype)
             for result, (index, band) in zip(results, rows.items(), strict=True):
@@ -87,6 +86,14 @@ class BScanInferer(Inferer):
         if device.type == "cuda":
             return torch.autocast("cuda", torch.float16)
         return mixed_precision(device, enabled=self.precision == "fast")
+
+
+def _batches(heights: list[int], rows: int) -> Iterator[tuple[int, list[int]]]:
+    """B-scans of one height, with up to `rows` in all. In a taller neighbour's band, one would get another result."""
+    for height in sorted(set(heights), reverse=True):
+        indices, step = [index for index, own in enumerate(heights) if own == height], max(1, rows // height)
+        for first in range(0, len(indices), step):
+            yield height, indices[first : first + step]
 
 
 def _deepened(bscan: torch.Tensor, height: int) -> torch.Tensor:

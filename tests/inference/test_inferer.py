@@ -29,10 +29,21 @@ def test_the_band_holds_the_whole_retina_and_saves_rows():
     simulated = simulate_bscans(16, seed=5)
     heights = []
     for bscan, surfaces in zip(rescale_bscans(simulated.image), simulated.surfaces.clamp(0, 496), strict=True):
-        (start,), height = retina_band(bscan[None], 32)
+        (start,), (height,) = retina_band(bscan[None], 32)
         assert start <= surfaces[0].min() and surfaces[-1].max() <= start + height
         heights.append(height)
     assert sum(heights) < 0.8 * 16 * 496
+
+
+@pytest.mark.parametrize("bundle", ["angus", "retina", "weakand", "anomaly_maps", "dcae"])
+def test_a_bscans_result_does_not_depend_on_its_neighbours(bundle):
+    bscans = rescale_bscans(simulate_bscans(3, size=(192, 496), seed=3).image)
+    assert len(set(retina_band(bscans, 64)[1])) > 1, "the bands must differ for this to show anything"
+    model = Predictor(bundle, device="cpu", overrides={"inferer#precision": "exact"})
+    alone = torch.cat([model.infer(bscan[..., None]) for bscan in bscans], -1)
+    together = model.infer(bscans.permute(1, 2, 3, 0))
+    assert alone[0].any()
+    assert (~torch.isclose(together.float(), alone.float(), atol=1e-4)).float().mean() < 1e-5
 
 
 def test_folding_keeps_the_output_and_the_original():
