@@ -11,11 +11,9 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import torch
-
 from angus_oct.datasets.labelled import read_dataset
-from angus_oct.io import ScanInfo, read_scan
-from angus_oct.pipeline import AnomalyJob, Predictor, run_cohort
+from angus_oct.io import read_scan
+from angus_oct.pipeline import AnomalyJob, run_cohort
 from angus_oct.simulate import write_simulated_dataset
 from angus_oct.surfaces import find_surfaces
 from angus_transforms import RescaleBScans
@@ -64,25 +62,6 @@ def anomaly(args: Namespace) -> Iterator[Row]:
     yield versus(f"`angus anomaly`, {len(bscans)} B-scans of 512×496", ours, peer, theirs)
 
 
-def map_quality(args: Namespace) -> Iterator[Row]:
-    """The reference runs take no short cut: 50 passes over the whole B-scan in float32, each with its own masks."""
-    thorough = {"network_def#passes": 50, "inferer#precision": "exact", "inferer#band": False}
-    runs = [{}, thorough | {"layers#seed": 1}, thorough | {"layers#seed": 2}]
-    predictors = [Predictor("anomaly_maps", device="cpu", overrides=overrides) for overrides in runs]
-    for name, spacing in {"heyex/amd1": None, "duke-dme/volume_s01": DUKE_SPACING}.items():
-        scan = read_scan(args.data_dir / name, spacing=spacing)
-        bscans = scan.as_tensor()[..., ::4][..., : args.first]
-        subset = ScanInfo(spacing_mm=ScanInfo.of(scan).spacing_mm).attach(bscans)
-        ours, first, second = (predictor(subset).as_tensor()[0] > 0 for predictor in predictors)
-        job = f"Dice of the maps with a 50-pass run, {bscans.shape[-1]} B-scans of `{name}`"
-        mean = (_dice(ours, first) + _dice(ours, second)) / 2
-        yield versus(job, Figure(mean, ""), "Two 50-pass runs with each other", Figure(_dice(first, second), ""))
-
-
-def _dice(first: torch.Tensor, second: torch.Tensor) -> float:
-    return float(2 * (first & second).sum() / (first.sum() + second.sum()))
-
-
 def surfaces(args: Namespace) -> Iterator[Row]:
     scan = RescaleBScans()(read_scan(args.data_dir / "heyex" / "healthy1"))
     ours = time_call(lambda: find_surfaces(scan), repeats=args.repeats, warm_up=0)
@@ -120,4 +99,4 @@ if __name__ == "__main__":
     parser.add_argument("--repeats", type=int, default=3, metavar="N", help="runs behind each median (default: 3)")
     parser.add_argument("--first", type=int, metavar="N", help="a short trial: segment and compare only N B-scans")
     parser.set_defaults(device="cpu")
-    run_parts(parser, usage, segment, anomaly, shared_cores, map_quality, surfaces, training)
+    run_parts(parser, usage, segment, anomaly, shared_cores, surfaces, training)

@@ -95,7 +95,8 @@ def _length(args: Namespace, *, rounds: int) -> dict[str, int]:
 
 def paper_maps(args: Namespace) -> Iterator[Row]:
     layers, scan = paper_layers(toy=args.toy), volume(args.device, args.toy)
-    weakand = paper_config("anomaly_maps") | ({"network_def#passes": 2} if args.toy else {})
+    weakand = paper_config("anomaly_maps")
+    weakand["network_def"] |= {"passes": 2} if args.toy else {}
     untrained = {
         "layers": {"_target_": "angus_oct.BayesianUNet", **layers},
         "retina": "$angus_oct.Predictor('retina').network",
@@ -103,14 +104,14 @@ def paper_maps(args: Namespace) -> Iterator[Row]:
         "network": "$@network_def.to(@device)",
     }
     predictor = Predictor("anomaly_maps", device=args.device, overrides=untrained)
-    job = f"`paper` anomaly maps, {scan.shape[-1]} B-scans, {weakand['network_def#passes']} passes"
+    job = f"`paper` anomaly maps, {scan.shape[-1]} B-scans, {weakand['network_def']['passes']} passes"
     ours = time_call(lambda: predictor(scan), repeats=1)
 
     network = plain_weakand(**layers).to(args.device)
     bscans = scan.as_tensor().permute(3, 0, 1, 2)[:PLAIN_BATCH].to(args.device).contiguous() / 255
     for peer, tf32 in PLAIN.items():
-        passes = weakand["network_def#passes"] if tf32 else min(10, weakand["network_def#passes"])
-        factor = scan.shape[-1] / len(bscans) * weakand["network_def#passes"] / passes
+        passes = weakand["network_def"]["passes"] if tf32 else min(10, weakand["network_def"]["passes"])
+        factor = scan.shape[-1] / len(bscans) * weakand["network_def"]["passes"] / passes
         with torch.backends.cudnn.flags(enabled=True, allow_tf32=tf32):
             plain_uncertainty(network, bscans, 2)
             theirs = time_call(partial(plain_uncertainty, network, bscans, passes), repeats=1, warm_up=0, factor=factor)

@@ -166,7 +166,9 @@ class Study:
 
     def _map_job(self, model: Model) -> Job:
         if model.guide == "anomaly":
-            return AnomalyJob(method=self.method, device=self.device, spacing=self.spacing, map_only=True)
+            return AnomalyJob(
+                method=self.method, preset=self.preset, device=self.device, spacing=self.spacing, map_only=True
+            )
         labels = [self.data.classes.index(target) + 1 for target in model.targets]
         return DilationJob(self.data.items, labels=labels, radius=self.radius)
 

@@ -12,7 +12,7 @@ from angus_oct.pipeline.reviewed_dataset import holds_results
 from angus_oct.runtime.bundle_files import read_config
 
 ANOMALY_MODEL_SHARE = 0.35  # of the minutes, when the chain trains one
-LAYERS_SHARE = 0.8  # of WeakAnD's minutes; the threshold needs the rest
+LAYERS_SHARE = {"compact": 0.45, "paper": 0.95}  # of WeakAnD's minutes; the student has the rest
 
 
 def train(
@@ -118,16 +118,26 @@ def train_anomaly(
     scans = {"dataset_dir": [Path(path) for path in healthy], "spacing": spacing, "device": device}
     training: dict[str, Any] = scans | {"steps": steps, "seed": seed, "started": started}
     folder = run_dir / (method or "weakand")
-    finished = read_config(folder, "train") if keep_length and (folder / WEIGHTS).exists() else {}
-    kept = {key: finished[key] for key in finished.keys() & {"minutes", "steps"}}
     if method not in (None, "weakand"):
         if layers:
             raise InputError(f"--layers is for WeakAnD; {method} uses no layer labels")
-        train_bundle(method, folder, preset=preset, settings=given(training | {"minutes": minutes} | kept))
+        settings = _as_finished(folder, training | {"minutes": minutes}, keep_length)
+        train_bundle(method, folder, preset=preset, settings=settings)
         return run_dir
 
-    training |= {"layers_dir": layers and Path(layers), "from_scratch": from_scratch or None}
-    training |= {"minutes": minutes and minutes * LAYERS_SHARE}
-    weakand = train_bundle("weakand", folder, preset=preset, settings=given(training | kept))
-    train_bundle("anomaly_maps", run_dir / "anomaly_maps", preset=preset, settings=scans | {"weakand": weakand})
+    training |= {"from_scratch": from_scratch or None}
+    settings = training | {"layers_dir": layers and Path(layers), "minutes": minutes and minutes * LAYERS_SHARE[preset]}
+    weakand = train_bundle("weakand", folder, preset=preset, settings=_as_finished(folder, settings, keep_length))
+    folder = run_dir / "anomaly_maps"
+    settings = (training | {"minutes": minutes} if preset == "compact" else scans) | {"weakand": weakand}
+    train_bundle("anomaly_maps", folder, preset=preset, settings=_as_finished(folder, settings, keep_length))
     return run_dir
+
+
+def _as_finished(folder: Path, settings: Mapping[str, Any], keep_length: bool) -> dict[str, Any]:
+    """The settings that are given. A finished bundle gets only those that it had, and may keep its length."""
+    if not (folder / WEIGHTS).exists():
+        return given(settings)
+    finished = read_config(folder, "train")
+    kept = {key: finished.get(key) for key in ("minutes", "steps") if keep_length}
+    return given({key: value for key, value in {**settings, **kept}.items() if key in finished})

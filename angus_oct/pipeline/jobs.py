@@ -15,7 +15,7 @@ from angus_oct.inference.model import Model
 from angus_oct.io import ScanInfo, ScanSource, read_fundus, write_volume
 from angus_oct.io.formats import DICOM, format_of
 from angus_oct.io.source import StudyEntry
-from angus_oct.pipeline.bundles import find_anomaly_bundle, find_bundle, given, inference_part
+from angus_oct.pipeline.bundles import bundle_name, find_anomaly_bundle, find_bundle, given, inference_part
 from angus_oct.quantify import measure
 from angus_oct.report import write_dicom_results, write_report
 from angus_oct.results.record import MEASUREMENTS
@@ -125,11 +125,16 @@ class AnomalyJob(ResultJob):
     """The job of an anomaly bundle. `method` is by default the one that the run `model` holds, else WeakAnD.
 
     Args:
+        preset: with "paper", WeakAnD is sampled as in the paper. The other methods have what they were trained with.
         settings: as for `SegmentJob`. With `map_only` it writes the map alone, which is all that training needs.
     """
 
-    def __init__(self, *, method: str | None = None, model: str | Path | None = None, **settings: Any) -> None:
-        super().__init__(**vars(inference_part(find_anomaly_bundle(method, model), "job", given(settings))))
+    def __init__(
+        self, *, method: str | None = None, model: str | Path | None = None, preset: str = "compact", **settings: Any
+    ) -> None:
+        bundle = find_anomaly_bundle(method, model)
+        overlays = [preset] if preset != "compact" and bundle_name(bundle) == "anomaly_maps" else []
+        super().__init__(**vars(inference_part(bundle, "job", given(settings), overlays)))
 
 
 def listed_remarks(entry: StudyEntry | None) -> dict[str, Any]:

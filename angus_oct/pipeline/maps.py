@@ -28,7 +28,7 @@ def with_anomaly_maps(
 
     Args:
         output_dir: the training's. Once that has a checkpoint, its maps stay as they are.
-        settings: ids of the anomaly bundle's `inference.json`.
+        settings: of the `AnomalyJob`.
     """
     lacking = [item for item in split["train"] if "anomaly" not in item]
     if baseline or not lacking:

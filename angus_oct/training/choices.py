@@ -15,7 +15,7 @@ from angus_oct.runtime.running_config import WORKFLOW_IDS
 
 # Where a training runs, and where its inputs lie, does not change what it is.
 PLACE_IDS = ("bundle_root", "output_dir", "maps_dir", "device", "started")
-INPUT_IDS = ("dataset_dir", "anomaly_dir", "layers_dir")
+INPUT_IDS = ("dataset_dir", "anomaly_dir", "layers_dir", "unlabelled_dir")
 LENGTH_IDS = ("steps", "minutes", "epochs")
 
 Configs = Mapping[str, dict[str, Any]]

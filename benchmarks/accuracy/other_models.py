@@ -1,14 +1,20 @@
 """The anomaly maps and the retina model on their own."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
+from sklearn.metrics import roc_auc_score
 
+from angus_oct.io import read_scan
+from angus_oct.pipeline.shipped.kermany import kermany_scans
 from angus_oct.simulate import simulate_volume
 from angus_oct.simulate.devices import VENDORS
 from angus_oct.surfaces import layers_to_surfaces
-from benchmarks.accuracy.bench import Bench, overlap
+from benchmarks.accuracy.bench import SPLIT, Bench, overlap, read_labels
+from benchmarks.accuracy.outlines import KERMANY_VALUES
 
 
 def anomaly(bench: Bench) -> dict[str, Any]:
@@ -29,6 +35,43 @@ def anomaly(bench: Bench) -> dict[str, Any]:
         "duke_marked": counts[0, 0] / pixels,
         "heyex_marked": heyex_marked,
     }
+
+
+def anomaly_kermany(bench: Bench) -> dict[str, Any]:
+    """In the chosen split: how well the area marked tells disease, and the share of the outlines that is covered."""
+    predictor, areas = bench.load("anomaly_maps"), {}
+    counts: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(3))
+    for source in kermany_scans(bench.data, SPLIT, [bench.split]):
+        marked = predictor(scan := read_scan(source.path)).as_tensor()[:1] > 0
+        if source.outlines_path is None:
+            areas[source] = float(marked.float().mean())
+            continue
+        values = read_labels(source.outlines_path, scan)
+        for name, chosen in KERMANY_VALUES.items():
+            counts[name] += overlap(marked, torch.isin(values, torch.tensor(chosen)))
+        bench.draw(f"anomaly-{source.path.stem}", scan, marked, values > 0)
+    table = pd.DataFrame({"diagnosis": [source.diagnosis for source in areas], "area": areas.values()})
+    return {
+        "auroc": roc_auc_score(table["diagnosis"] != "NORMAL", table["area"]),
+        "scans": table["diagnosis"].value_counts().to_dict(),
+        "marked": table.groupby("diagnosis")["area"].mean().to_dict(),
+        "covered": {name: pixels[2] / max(1, pixels[1]) for name, pixels in counts.items()},
+    }
+
+
+def anomaly_vendors(bench: Bench) -> dict[str, Any]:
+    """Other vendors' scans without oedema or any disease: how many get a mark, and on over a tenth of the retina."""
+    predictor, finder, results = bench.load("anomaly_maps"), bench.load("retina"), {}
+    for folder in ("unam/no-dme", "octid/normal"):
+        shares = []
+        for path in sorted((bench.data / folder).iterdir()):
+            image = predictor.preprocess(read_scan(path))
+            marked, retina = (model.infer(image)[:1] > 0 for model in (predictor, finder))
+            shares.append(int(marked.sum()) / max(1, int(retina.sum())))
+            bench.draw(f"anomaly-{path.stem}", 255 * image.as_tensor(), marked)
+        counted = {"any": sum(share > 0 for share in shares), "over_a_tenth": sum(share > 0.1 for share in shares)}
+        results[folder] = {"scans": len(shares), **counted}
+    return results
 
 
 def retina(bench: Bench) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from angus_oct.pipeline.shipped import pools, recipe
 from angus_oct.pipeline.shipped.kermany import IRF, SHRM, UNDER_RPE, kermany_scans
 from angus_oct.pipeline.shipped.layer_targets import layer_sets
 from angus_oct.pipeline.shipped.lesion_targets import BIT, NO_LESION, lesion_sets, with_map
+from angus_oct.runtime.bundle_files import read_training_record
 
 SPLIT = Path(__file__).parents[2] / "data" / "kermany_split.csv"
 GREY = torch.full((64, 100), 0.4)
@@ -55,7 +56,7 @@ def test_the_test_patients_are_a_quarter_and_new_to_the_starting_weights(real_da
     assert not test & {line.split("-")[1] for line in (real_data / "trained-on-in-0.1.txt").read_text().split()}
 
 
-def test_one_command_trains_both_models_without_the_test_patients(tmp_path, monkeypatch):
+def test_one_command_trains_the_models_without_the_test_patients(tmp_path, monkeypatch):
     def save(path, volume):
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(volume.as_tensor()[0, :, :, 0].T.numpy()).save(tmp_path / path)
@@ -77,4 +78,6 @@ def test_one_command_trains_both_models_without_the_test_patients(tmp_path, monk
     trained, shipped = Predictor(run), Predictor("angus")
     assert trained.classes == shipped.classes and trained.model_hash != shipped.model_hash
     assert trained.other_models[0].model_hash != shipped.other_models[0].model_hash
+    maps = read_training_record(tmp_path / "run" / "anomaly" / "anomaly_maps")
+    assert [scan["name"] for scan in maps["train"]] == ["NORMAL-1-1", "DME-2-1"], "nor those with outlines"
     assert (trained(ill.scan) == shipped(ill.scan)).float().mean() > 0.95

@@ -7,18 +7,17 @@ import torch
 from monai.transforms import Compose
 from torch.nn import functional as F
 
-from angus_oct.anomaly.detector import AnomalyDetector
+from angus_oct.anomaly.weakand.threshold import ThresholdDetector
 from angus_oct.errors import InputError
 from angus_oct.networks.bayesian_unet import BayesianUNet
 from angus_oct.networks.retina import RetinaFinder, between
 from angus_transforms import Closed, Flattend, MajorityRayCastd, Opend, RemoveSmallComponentsd
 
 PAPER_THRESHOLD = 0.1
-BISECTIONS = 9
 EDGE_ROWS = 4  # this near the retina's edges, the two networks may differ in a healthy eye too
 
 
-class WeakAnD(AnomalyDetector):
+class WeakAnD(ThresholdDetector):
     """Marks where a network of healthy layers is uncertain.
 
     Args:
@@ -33,8 +32,6 @@ class WeakAnD(AnomalyDetector):
         sizes: in place of `shaping`, as the configs of version 0.1 give them.
     """
 
-    threshold: torch.Tensor
-
     def __init__(
         self,
         *,
@@ -48,18 +45,13 @@ class WeakAnD(AnomalyDetector):
         threshold: float | None = None,
         **sizes: Any,
     ) -> None:
-        super().__init__()
+        super().__init__(threshold, default=PAPER_THRESHOLD)
         self.layers, self.retina = layers, retina
         self.passes, self.no_layer, self.smoothing, self.margin = passes, no_layer, tuple(smoothing), margin
         if shaping and sizes:
             raise InputError(f"WeakAnD has no setting '{next(iter(sizes))}'; its transforms stand in 'shaping'")
-        self.shaping, self.given_threshold = shaping or _shaping_of(**sizes), threshold
-        self.register_buffer("threshold", torch.tensor(PAPER_THRESHOLD if threshold is None else float(threshold)))
-        self.register_load_state_dict_post_hook(_keep_given_threshold)
-
-    def detect(self, bscans: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        score, bottom = self.score(bscans)
-        return self.mark(score, bottom, self.threshold), score
+        self.shaping = shaping or _shaping_of(**sizes)
+        self.register_load_state_dict_pre_hook(_drop_student)
 
     def score(self, bscans: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The uncertainty, and the row of Bruch's membrane in each column."""
@@ -79,16 +71,6 @@ class WeakAnD(AnomalyDetector):
         mask = self.shaping(data)["mask"].as_subclass(torch.Tensor).movedim(-1, 0)
         return mask if self.margin is None else mask & (score > 0)
 
-    def fit(self, *, healthy: Sequence[tuple[torch.Tensor, torch.Tensor]], healthy_share: float) -> None:
-        """Find the lowest threshold that keeps to the share, from what `score` gave for healthy volumes."""
-        allowed = healthy_share * sum(score.numel() for score, _ in healthy)
-        low, high = 0.0, max(float(score.max()) for score, _ in healthy)
-        for _step in range(BISECTIONS):
-            middle = (low + high) / 2
-            marked = sum(int(self.mark(*volume, middle).count_nonzero()) for volume in healthy)
-            low, high = (middle, high) if marked > allowed else (low, middle)
-        self.threshold.fill_(high)
-
 
 def _shaping_of(*, min_size: int, votes: Sequence[int], closing: int, opening: int) -> Compose:
     flatten = Flattend("mask")
@@ -96,6 +78,7 @@ def _shaping_of(*, min_size: int, votes: Sequence[int], closing: int, opening: i
     return Compose([RemoveSmallComponentsd("mask", min_size=min_size), flatten, *growing, flatten.inverse])
 
 
-def _keep_given_threshold(detector: WeakAnD, _: object) -> None:
-    if detector.given_threshold is not None:
-        detector.threshold.fill_(detector.given_threshold)
+def _drop_student(_: WeakAnD, weights: dict[str, torch.Tensor], prefix: str, *__: Any) -> None:
+    """A distilled model's weights hold its teacher's too, so that the `paper` overlay can sample from them."""
+    for key in [key for key in weights if key.startswith(f"{prefix}student.")]:
+        del weights[key]

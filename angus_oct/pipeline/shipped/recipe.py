@@ -8,6 +8,7 @@ from angus_oct.inference.weights import read_weights
 from angus_oct.networks import LayerFinder
 from angus_oct.pipeline.bundles import find_bundle, given, train_bundle
 from angus_oct.pipeline.predictor import Predictor
+from angus_oct.pipeline.shipped.anomaly_stages import train_shipped_maps
 from angus_oct.pipeline.shipped.dcae_stage import train_shipped_dcae
 from angus_oct.pipeline.shipped.kermany import kermany_scans
 from angus_oct.pipeline.shipped.lesion_targets import CLASSES
@@ -15,7 +16,6 @@ from angus_oct.pipeline.shipped.pools import write_real_pools, write_simulated_p
 from angus_oct.training.bundle_writer import save_weights
 
 SIMULATED_FILES = 16
-MAP_PASSES = 12  # a third of the default, as the maps are half of the pools' cost
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +54,9 @@ ROUNDS = (
 def train_shipped(
     data: str, split: str, run: str, *, start: str | None = None, scale: float = 1.0, device: str | None = None
 ) -> Path:
-    """Train `retina` and `angus` into the last `run/round-N`, which is returned. A rerun continues.
+    """Train WeakAnD into `run/anomaly`, then `retina` and `angus` into the last `run/round-N`, which is returned.
+
+    A rerun continues.
 
     Args:
         data: holds `kermany` and `kermany-lesions`.
@@ -63,7 +65,8 @@ def train_shipped(
         scale: multiplies the steps and the simulated scans.
     """
     bundles = {name: find_bundle(name, start) for name in ("retina", "angus")}
-    maps = Predictor("anomaly_maps", device=device, overrides={"network_def#passes": MAP_PASSES})
+    scans = kermany_scans(Path(data), Path(split), ["train"])
+    maps = Predictor(train_shipped_maps(scans, Path(run, "anomaly"), scale=scale, device=device), device=device)
     simulated = Path(run, "simulated").resolve()
     write_simulated_pool(simulated, files=max(1, round(SIMULATED_FILES * scale)), maps=maps)
 
@@ -93,7 +96,7 @@ def train_shipped(
                 "device": device,
             }
             bundles[name] = train_bundle(name, folder / name, overlays=["pools"], settings=given(settings))
-    train_shipped_dcae(kermany_scans(Path(data), Path(split), ["train"]), Path(run, "dcae"), scale=scale, device=device)
+    train_shipped_dcae(scans, Path(run, "dcae"), scale=scale, device=device)
     return folder
 
 

@@ -1,0 +1,84 @@
+import pytest
+import torch
+
+import angus_oct
+from angus_oct import AnomalyJob, Predictor, Study, WeakAnD, find_bundle, write_simulated_dataset
+from angus_oct.anomaly.weakand.disturb import disturb
+from angus_oct.experiments.study import Model
+from angus_oct.inference.weights import read_weights
+from angus_oct.pipeline.bundles import open_workflow, train_bundle
+from angus_oct.runtime.bundle_files import read_training_record, released_configs
+from angus_oct.training.beginning import copy_bundle, write_configs
+from angus_oct.training.bundle_writer import save_weights
+
+SMALL = {"shape": (128, 320, 2), "spacing": (0.0117, 0.0039, 0.2)}
+
+
+@pytest.fixture(scope="module")
+def healthy(tmp_path_factory):
+    return write_simulated_dataset(tmp_path_factory.mktemp("healthy"), patients=1, healthy=True, seed=2, **SMALL).parent
+
+
+@pytest.fixture(scope="module")
+def ill(tmp_path_factory):
+    return write_simulated_dataset(tmp_path_factory.mktemp("ill"), patients=3, disease="dme", seed=1, **SMALL)
+
+
+def test_a_gap_lifts_what_lies_above_it_and_leaves_the_rest():
+    bscans = torch.linspace(0, 1, 200).expand(2, 1, 128, 200)
+    top, bottom = torch.full((2, 128), 100.0), torch.full((2, 128), 160.0)
+    disturbed, gaps = disturb(bscans, top, bottom, torch.Generator().manual_seed(0))
+    assert gaps.flatten(1).any(1).all() and not gaps[..., 160:].any()
+    assert torch.equal(disturbed[..., 160:], bscans[..., 160:])
+    assert torch.equal((199 * disturbed[..., 0]).round().long(), gaps.sum(-1))
+
+
+def test_the_student_learns_empty_maps_of_healthy_scans_and_the_teachers_of_others(healthy, ill, tmp_path):
+    settings = {"dataset_dir": healthy / "images", "unlabelled_dir": ill.parent / "images", "bscans": 2}
+    with open_workflow(find_bundle("anomaly_maps"), ["train"], settings | {"output_dir": tmp_path}) as workflow:
+        lessons = workflow.parser.get_parsed_content("train#dataloader")
+        images, maps = zip(*lessons._pairs(), strict=True)
+    assert [bool((marked == 1).any()) for marked in maps[:8:2]] == [False, False, True, True]
+    assert torch.equal(maps[4], maps[5]) and not torch.equal(images[4], images[5])
+    assert not (maps[-1] == 1).any() and next(iter(lessons))["label"].max() == 1
+
+
+def test_training_changes_the_student_alone_and_keeps_to_the_healthy_share(healthy, tmp_path):
+    settings = {"steps": 1, "bscans": 2, "batch_size": 2, "healthy_share": 0.02, "network_def#least_threshold": 0.0}
+    train_bundle("anomaly_maps", tmp_path, settings=settings | {"dataset_dir": healthy / "images"})
+    new, old = read_weights(tmp_path), read_weights(find_bundle("anomaly_maps"))
+    assert {key.split(".")[0] for key in old if not torch.equal(old[key], new[key])} == {"student", "threshold"}
+    assert Predictor(tmp_path)(next(healthy.glob("images/*")))[0].mean() <= 0.02
+
+
+def test_the_paper_preset_trains_no_student_and_keeps_the_papers_threshold(healthy, tmp_path):
+    train_bundle("anomaly_maps", tmp_path, preset="paper", settings={"dataset_dir": healthy / "images"})
+    network = Predictor(tmp_path).network
+    assert isinstance(network, WeakAnD) and (network.passes, network.margin) == (50, None)
+    assert read_training_record(tmp_path)["threshold"] == pytest.approx(0.1)
+
+
+def test_the_paper_preset_samples_the_maps_of_a_training_and_of_an_experiment(ill, tmp_path, monkeypatch):
+    networks, study = [], Study(dataset=ill, output=tmp_path, classes=["irf=1"], preset="paper")
+
+    def stop(_, __, job):
+        networks.append(job.model.network)
+        raise KeyboardInterrupt
+
+    for module in ("pipeline.maps", "experiments.study"):
+        monkeypatch.setattr(f"angus_oct.{module}.run_cohort", stop)
+    with pytest.raises(KeyboardInterrupt):
+        angus_oct.train(ill, tmp_path, classes=["irf"], preset="paper", settings={"backbones#unet#channels": [4, 4]})
+    with pytest.raises(KeyboardInterrupt):
+        study.trainings(Model(targets=("irf",), backbone="unet"), 0)
+    assert [(network.passes, float(network.threshold)) for network in networks] == [(50, pytest.approx(0.1))] * 2
+
+
+def test_a_sampling_bundle_of_version_0_1_still_maps(ill, tmp_path):
+    bundle = tmp_path / "anomaly_maps"
+    copy_bundle(find_bundle("anomaly_maps"), bundle)
+    write_configs(bundle, released_configs("anomaly_maps"))
+    weights = {key: value for key, value in read_weights(find_bundle("anomaly_maps")).items() if "student" not in key}
+    save_weights(bundle, weights | {"threshold": torch.tensor(0.17)})
+    model = AnomalyJob(model=tmp_path).model
+    assert model.network.passes == 36 and model(next(ill.parent.glob("images/*")))[0].any()
