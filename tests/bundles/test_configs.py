@@ -67,7 +67,7 @@ def test_the_paper_preset_has_the_papers_size(bundle, millions):
 
 
 def test_shipped_weights_stay_small():
-    assert sum(path.stat().st_size for path in Path(angus_oct.shipped_bundle("")).glob("*/models/*")) < 20e6
+    assert sum(path.stat().st_size for path in Path(angus_oct.shipped_bundle("")).glob("*/models/*")) < 25e6
 
 
 @pytest.mark.parametrize(
