@@ -32,7 +32,7 @@ def folder(tmp_path_factory):
     (script,) = re.findall(r"```sh\n(.*?)```", MANUAL.read_text(), re.DOTALL)
     for line in script.replace("\\\n", "").replace("$BUNDLES", angus_oct.shipped_bundle("")).splitlines():
         if line.startswith("python "):
-            brief = ["--steps", "2"] if re.search(r"/(weakand|angus)/configs/train", line) else []
+            brief = ["--steps", "2"] if "/configs/train" in line else []
             python(*shlex.split(line)[1:], *brief, cwd=folder)
     return folder
 
