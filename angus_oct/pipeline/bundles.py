@@ -84,9 +84,9 @@ def open_workflow(bundle: Path, configs: Sequence[str], settings: Mapping[str, A
         yield workflow
 
 
-def inference_part(bundle: Path, name: str, settings: Mapping[str, Any], overlays: Sequence[str] = ()) -> Any:
+def inference_part(bundle: Path, name: str, settings: Mapping[str, Any]) -> Any:
     """One component of a bundle's `inference.json`."""
-    with open_workflow(bundle, ["inference", *overlays], settings) as workflow:
+    with open_workflow(bundle, ["inference"], settings) as workflow:
         return workflow.parser.get_parsed_content(name)
 
 

@@ -11,6 +11,7 @@ import torch
 from monai.data import MetaTensor
 
 from angus_oct import __version__
+from angus_oct.errors import InputError
 from angus_oct.inference.model import Model
 from angus_oct.io import ScanInfo, ScanSource, read_fundus, write_volume
 from angus_oct.io.formats import DICOM, format_of
@@ -19,6 +20,7 @@ from angus_oct.pipeline.bundles import bundle_name, find_anomaly_bundle, find_bu
 from angus_oct.quantify import measure
 from angus_oct.report import write_dicom_results, write_report
 from angus_oct.results.record import MEASUREMENTS
+from angus_oct.runtime.bundle_files import read_config
 
 logger = logging.getLogger(__name__)
 
@@ -125,7 +127,7 @@ class AnomalyJob(ResultJob):
     """The job of an anomaly bundle. `method` is by default the one that the run `model` holds, else WeakAnD.
 
     Args:
-        preset: with "paper", WeakAnD is sampled as in the paper. The other methods have what they were trained with.
+        preset: "paper" refuses a WeakAnD that was not trained with that preset.
         settings: as for `SegmentJob`. With `map_only` it writes the map alone, which is all that training needs.
     """
 
@@ -133,8 +135,20 @@ class AnomalyJob(ResultJob):
         self, *, method: str | None = None, model: str | Path | None = None, preset: str = "compact", **settings: Any
     ) -> None:
         bundle = find_anomaly_bundle(method, model)
-        overlays = [preset] if preset != "compact" and bundle_name(bundle) == "anomaly_maps" else []
-        super().__init__(**vars(inference_part(bundle, "job", given(settings), overlays)))
+        if preset == "paper" and bundle_name(bundle) == "anomaly_maps":
+            _require_papers_weakand(bundle)
+        super().__init__(**vars(inference_part(bundle, "job", given(settings))))
+
+
+def _require_papers_weakand(bundle: Path) -> None:
+    """With the paper's threshold, the compact layer network marks all of a healthy retina."""
+    passes = read_config(find_bundle("anomaly_maps"), "paper")["network_def"]["passes"]
+    if read_config(bundle, "inference")["network_def"].get("passes") != passes:
+        raise InputError(
+            "the paper preset needs the paper's WeakAnD, and only the compact one is shipped. Train it with "
+            "`angus train --healthy`, or give --anomaly-maps: those of a model from `angus train-anomaly --preset "
+            "paper`, or the compact ones from `angus anomaly`"
+        )
 
 
 def listed_remarks(entry: StudyEntry | None) -> dict[str, Any]:

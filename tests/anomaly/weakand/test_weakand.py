@@ -2,7 +2,7 @@ import pytest
 import torch
 
 import angus_oct
-from angus_oct import AnomalyJob, Predictor, Study, WeakAnD, find_bundle, write_simulated_dataset
+from angus_oct import AnomalyJob, InputError, Predictor, Study, WeakAnD, find_bundle, write_simulated_dataset
 from angus_oct.anomaly.weakand.disturb import disturb
 from angus_oct.experiments.study import Model
 from angus_oct.inference.weights import read_weights
@@ -53,25 +53,17 @@ def test_training_changes_the_student_alone_and_keeps_to_the_healthy_share(healt
 
 def test_the_paper_preset_trains_no_student_and_keeps_the_papers_threshold(healthy, tmp_path):
     train_bundle("anomaly_maps", tmp_path, preset="paper", settings={"dataset_dir": healthy / "images"})
-    network = Predictor(tmp_path).network
+    network = AnomalyJob(model=tmp_path, preset="paper").model.network
     assert isinstance(network, WeakAnD) and (network.passes, network.margin) == (50, None)
     assert read_training_record(tmp_path)["threshold"] == pytest.approx(0.1)
 
 
-def test_the_paper_preset_samples_the_maps_of_a_training_and_of_an_experiment(ill, tmp_path, monkeypatch):
-    networks, study = [], Study(dataset=ill, output=tmp_path, classes=["irf=1"], preset="paper")
-
-    def stop(_, __, job):
-        networks.append(job.model.network)
-        raise KeyboardInterrupt
-
-    for module in ("pipeline.maps", "experiments.study"):
-        monkeypatch.setattr(f"angus_oct.{module}.run_cohort", stop)
-    with pytest.raises(KeyboardInterrupt):
-        angus_oct.train(ill, tmp_path, classes=["irf"], preset="paper", settings={"backbones#unet#channels": [4, 4]})
-    with pytest.raises(KeyboardInterrupt):
+def test_the_paper_preset_refuses_the_compact_maps(ill, tmp_path):
+    with pytest.raises(InputError, match="needs the paper's WeakAnD"):
+        angus_oct.train(ill, tmp_path, classes=["irf"], preset="paper")
+    study = Study(dataset=ill, output=tmp_path, classes=["irf=1"], preset="paper")
+    with pytest.raises(InputError, match="needs the paper's WeakAnD"):
         study.trainings(Model(targets=("irf",), backbone="unet"), 0)
-    assert [(network.passes, float(network.threshold)) for network in networks] == [(50, pytest.approx(0.1))] * 2
 
 
 def test_a_sampling_bundle_of_version_0_1_still_maps(ill, tmp_path):
