@@ -1,6 +1,8 @@
 """Random draws with one value per eye."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import astuple, replace
 from functools import cache
 from typing import Any
@@ -19,6 +21,14 @@ class Chance:
         self.eyes = eyes
         self.device = device
         self.generator = torch.Generator(device).manual_seed(seed)
+        self._second = torch.Generator(device).manual_seed(seed + 2**31)
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """Draw from a second stream, so that a detail can be changed without giving every seed another eye."""
+        first, self.generator = self.generator, self._second
+        yield
+        self.generator = first
 
     def uniform(self, low: float | Tensor = 0.0, high: float | Tensor = 1.0, *, count: int = 1) -> Tensor:
         return low + (high - low) * torch.rand(self.eyes, 1, count, generator=self.generator, device=self.device)

@@ -31,7 +31,8 @@ def paint_choroid(retina: Retina, bruch: Tensor, field: Field, textures: Texture
     levels = torch.lerp(torch.cat([capillaries.clamp(max=0.6), stroma, sclera], 2), nerve, retina.disc)
     starts = torch.cat([0 * thickness, chance.uniform(8, 35) + 4 * field.noise(0.08), thickness], 2)
     image = steps(bruch + starts.clamp(min=0) / field.axial_um, levels.diff(prepend=0 * stroma), field.depth)
-    image.mul_(_inner_glow(below, field, textures).mul_(1 - retina.disc).add_(1))
+    with chance.aside():
+        image.mul_(_inner_glow(below, field, textures).mul_(1 - retina.disc).add_(1))
     decay = below.clamp_(min=0).div_(-chance.log_uniform(130, 650)).exp_().add_(chance.uniform(0, 0.08))
     return image.mul_(decay).mul_(lumen)
 

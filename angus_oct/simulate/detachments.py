@@ -132,8 +132,9 @@ def _add_srf(retina: Retina, field: Field, disease: Disease, x: Tensor, y: Tenso
     dome = (1 - distance.square()).clamp(min=0) ** chance.uniform(0.9, 2)
     height = (22 + 40 * disease.severity + radius * chance.log_uniform(20, 260)).clamp(max=420)
     # Long-standing fluid is a shallow sheet, into which the outer segments hang.
-    sheet = chance.happens(0.35 * (disease.severity == 0))
-    height = torch.lerp(height, chance.uniform(16, 60) * (0.25 * field.noise(0.3)).exp(), sheet)
+    with chance.aside():
+        sheet = chance.happens(0.35 * (disease.severity == 0))
+        height = torch.lerp(height, chance.uniform(16, 60) * (0.25 * field.noise(0.3)).exp(), sheet)
     dome = dome ** (1 - 0.5 * sheet)
     tent = field.smooth(solid, chance.uniform(0.2, 0.35)) * chance.uniform(0.8, 1.4) * ramp(dome, 0, 0.3)
     srf = chance.happens(disease.srf) * (dome * height + tent - solid * chance.uniform(0.7, 1)).clamp(min=0)
