@@ -16,6 +16,7 @@ from angus_oct.inference.weights import WEIGHTS
 from angus_oct.metrics.tables import METRICS
 from angus_oct.pipeline.bundles import train_bundle
 from angus_oct.pipeline.evaluate import evaluate_bundle
+from angus_oct.runtime.bundle_files import read_training_record
 
 TEST, EXTERNAL = "test", "external"
 TEST_IDS = ("dataset_dir", "classes", "anomaly_dir", "fold", "spacing", "device")
@@ -40,6 +41,7 @@ class Training:
         self.folder.mkdir(parents=True, exist_ok=True)
         with (self.folder / "log.txt").open("a") as log, redirect_stdout(log), redirect_stderr(log):
             try:
+                self._refuse_to_continue()
                 bundle = train_bundle("angus", self.folder / "angus", preset=self.preset, settings=self.settings)
                 metrics = self.folder / TEST / METRICS
                 if not metrics.exists() or metrics.stat().st_mtime < (bundle / WEIGHTS).stat().st_mtime:
@@ -48,6 +50,12 @@ class Training:
                     evaluate_bundle(bundle, self.folder / EXTERNAL, self.external)
             except InputError as error:
                 raise InputError(f"{self.folder.name}: {error}") from error
+
+    def _refuse_to_continue(self) -> None:
+        """A training that went on after its schedule had ended cannot be compared with one that ran in one piece."""
+        steps = (read_training_record(self.folder / "angus") or {}).get("steps")
+        if steps and steps < (self.settings.get("steps") or 0):
+            raise InputError(f"{self.folder} holds a training with other steps; choose another folder, or delete it")
 
 
 @contextmanager
