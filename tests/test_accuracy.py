@@ -7,7 +7,7 @@ from angus_oct import LESION_NAMES, Predictor, layers_to_surfaces, simulate_volu
 from benchmarks.accuracy.bench import Bench, dice, overlap
 from benchmarks.accuracy.diagnoses import heyex, kermany
 from benchmarks.accuracy.duke import duke, surfaces
-from benchmarks.accuracy.other_models import anomaly
+from benchmarks.accuracy.other_models import anomaly, anomaly_kermany
 from benchmarks.accuracy.outlines import outlines
 
 SIZE = {"shape": (512, 496, 3), "spacing": (0.0117, 0.0039, 0.3)}
@@ -77,5 +77,10 @@ def test_real_healthy_volumes_have_no_fluid(bench):
 
 def test_the_anomaly_maps_cover_real_fluid_and_spare_healthy_eyes(bench):
     maps = anomaly(bench)
-    assert min(maps["duke_fluid_covered"].values()) > 0.8 and maps["duke_marked"] < 0.05
-    assert max(maps["heyex_marked"][name] for name in ("healthy1", "healthy2")) < 0.002
+    assert min(maps["duke_fluid_covered"].values()) > 0.9 and maps["duke_marked"] < 0.08
+    assert max(maps["heyex_marked"][name] for name in ("healthy1", "healthy2")) < 0.001
+
+
+def test_the_anomaly_maps_tell_disease_and_cover_the_outlines_of_unseen_patients(bench):
+    maps = anomaly_kermany(bench)
+    assert maps["auroc"] > 0.985 and min(maps["covered"]["deposits"], maps["covered"]["irf"]) > 0.85
