@@ -9,6 +9,7 @@ from angus_oct.networks.retina import RetinaFinder, best_cut, blank_columns, ret
 
 SURFACES = 11
 REACH = 3  # rows on either side of a cut, whose probabilities place it within a pixel
+RETINA_ROWS, CHOROID_ROWS = 24, 48
 
 
 class LayerFinder(RetinaFinder):
@@ -28,6 +29,7 @@ class LayerFinder(RetinaFinder):
         logits = self.coarse_logits(self.encoder[0](self.stem(bscans)))
         with torch.autocast(bscans.device.type, enabled=False):
             above = F.interpolate(logits, (logits.shape[2], depth), mode="bilinear").softmax(1)[:, :-1].cumsum(1)
+            above.mul_(_before_the_depths(above))
             cuts = best_cut(above)
             near = cuts.long()[..., None] + torch.arange(-REACH, REACH, device=cuts.device)
             rows = cuts - REACH + above.gather(-1, near.clamp(0, depth - 1)).sum(-1)
@@ -38,6 +40,12 @@ class LayerFinder(RetinaFinder):
     def bounds(self, bscans: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         surfaces = self.surfaces(bscans)
         return surfaces[:, 0], surfaces[:, -1]
+
+
+def _before_the_depths(above: torch.Tensor) -> torch.Tensor:
+    """False once a column has passed a retina and a choroid. Out of their sight, the dark depths look like vitreous."""
+    passed_retina = (above[:, -1:] - above[:, :1]).cumsum(-1) > RETINA_ROWS
+    return ((1 - above[:, -1:]) * passed_retina).cumsum(-1) < CHOROID_ROWS
 
 
 def layer_classes(layers: torch.Tensor) -> torch.Tensor:
