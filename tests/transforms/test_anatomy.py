@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from angus_oct import LESION_NAMES, simulate_bscans
-from angus_transforms import FitLesionsToLayers, FitLesionsToLayersd, TidyLesions
+from angus_transforms import FitLesionsToLayers, FitLesionsToLayersd, TidyLesions, TidyLesionsd
 
 CLASSES = {"irf": 1, "srf": 2, "ped": 3, "shrm": 4, "hrf": 5, "drusen": 6, "anomaly": 7, "tumour": 8}
 OWN_LAYERS = {1: range(1, 7), 2: [9], 3: [10], 4: [9], 5: range(1, 9), 6: [10], 7: range(1, 11)}
@@ -64,6 +64,13 @@ def test_exact_labels_are_left_as_they_are():
     classes = {name: label for label, name in enumerate(LESION_NAMES, 1) if name != "hrf"}
     fitted = FitLesionsToLayers(classes=classes)(lesions, layers)
     assert lesions.any() and torch.equal(fitted[0], lesions) and torch.equal(fitted[1], layers)
+
+
+@pytest.mark.parametrize(("top", "bottom", "stays"), [(50, 56, False), (48, 57, True), (38, 44, True)])
+def test_only_a_low_streak_in_the_outer_nuclear_layer_is_no_cyst(top, bottom, stays, device):
+    item = {"pred": painted(1, top, bottom).to(device), "layers": flat_retina().to(device)}
+    assert torch.equal(TidyLesionsd("pred", classes=CLASSES)(item)["pred"], item["pred"] * stays)
+    assert TidyLesions(classes=CLASSES)(item["pred"]).any()
 
 
 def test_specks_go_but_foci_and_unknown_classes_stay(device):
