@@ -1,5 +1,7 @@
 """The rounds of the shipped models' training. In each, the models so far label the real scans, and then learn anew."""
 
+import math
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +17,8 @@ from angus_oct.pipeline.shipped.lesion_targets import CLASSES
 from angus_oct.pipeline.shipped.pools import write_real_pools, write_simulated_pool
 from angus_oct.training.bundle_writer import save_weights
 
-SIMULATED_FILES = 16
+SIMULATED_FILES = 24
+IRF_ODDS = 2.5  # the outlines leave faint cysts out, and teach the segmenter to do so too
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,8 +47,8 @@ ROUNDS = (
     ),
     Round(angus=Stage(steps=9000, learning_rate=1e-3, shares=LESION_SHARES)),
     Round(
-        retina=Stage(steps=5000, learning_rate=8e-4, shares=LAYER_SHARES),
-        angus=Stage(steps=10500, learning_rate=8e-4, shares=LESION_SHARES),
+        retina=Stage(steps=6000, learning_rate=1e-3, shares=LAYER_SHARES),
+        angus=Stage(steps=11000, learning_rate=1e-3, shares=LESION_SHARES),
         splits=("train", "validate"),
     ),
 )
@@ -54,9 +57,9 @@ ROUNDS = (
 def train_shipped(
     data: str, split: str, run: str, *, start: str | None = None, scale: float = 1.0, device: str | None = None
 ) -> Path:
-    """Train WeakAnD into `run/anomaly`, then `retina` and `angus` into the last `run/round-N`, which is returned.
+    """Train WeakAnD into `run/anomaly`, the DCAE into `run/dcae`, and `retina` and `angus` into `run/final`.
 
-    A rerun continues.
+    The last is returned. A rerun continues.
 
     Args:
         data: holds `kermany` and `kermany-lesions`.
@@ -97,6 +100,15 @@ def train_shipped(
             }
             bundles[name] = train_bundle(name, folder / name, overlays=["pools"], settings=given(settings))
     train_shipped_dcae(scans, Path(run, "dcae"), scale=scale, device=device)
+    return _finished(bundles, Path(run, "final").resolve())
+
+
+def _finished(bundles: dict[str, Path], folder: Path) -> Path:
+    for name, bundle in bundles.items():
+        shutil.copytree(bundle, folder / name, dirs_exist_ok=True)
+    weights = read_weights(bundles["angus"])
+    weights["head.bias"][CLASSES.index("irf") + 1] += math.log(IRF_ODDS)
+    save_weights(folder / "angus", weights)
     return folder
 
 
