@@ -33,7 +33,9 @@ def bench(real_data):
     return Bench(data=real_data, model=None, device=None, pictures=None, split="test")
 
 
-@pytest.mark.parametrize(("name", "floor"), [("irf", 0.6), ("srf", 0.7), ("ped", 0.6)])
+@pytest.mark.parametrize(
+    ("name", "floor"), {"irf": 0.77, "srf": 0.95, "ped": 0.88, "shrm": 0.75, "hrf": 0.4, "drusen": 0.5}.items()
+)
 def test_simulated_lesions_are_found(eyes, found, name, floor):
     classes, outputs = found
     true = (eye.lesions == LESION_NAMES.index(name) + 1 for eye in eyes)
@@ -56,12 +58,12 @@ def test_the_anomaly_maps_cover_simulated_fluid_and_spare_a_healthy_eye(eyes):
 
 def test_real_fluid_and_surfaces_match_dukes_graders(bench):
     assert duke(bench)["dice"] > 0.7
-    assert surfaces(bench)["mean_um"] < 6.8
+    assert surfaces(bench)["mean_um"] < 6.5
 
 
 def test_real_lesions_match_the_outlines_of_unseen_patients(bench):
     scores = outlines(bench)["dice"]
-    assert scores["irf"] > 0.6 and scores["deposits"] > 0.6
+    assert scores["irf"] > 0.68 and scores["srf"] > 0.6 and scores["deposits"] > 0.7
 
 
 def test_real_lesions_go_with_the_diagnosis(bench):
@@ -72,7 +74,7 @@ def test_real_lesions_go_with_the_diagnosis(bench):
 
 
 def test_real_healthy_volumes_have_no_fluid(bench):
-    assert all(nl["fluid_nl"] < 1 for name, nl in heyex(bench).items() if name.startswith("healthy"))
+    assert all(nl["fluid_nl"] < 0.5 for name, nl in heyex(bench).items() if name.startswith("healthy"))
 
 
 def test_the_anomaly_maps_cover_real_fluid_and_spare_healthy_eyes(bench):
