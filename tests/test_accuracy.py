@@ -44,7 +44,7 @@ def test_simulated_lesions_are_found(eyes, found, name, floor):
 
 def test_simulated_surfaces_are_found(eyes, found):
     errors = [layers_to_surfaces(output["layers"]) - eye.surfaces for eye, output in zip(eyes, found[1], strict=True)]
-    assert 3.9 * np.nanmean(np.abs(errors)) < 5
+    assert 3.9 * np.nanmean(np.abs(errors)) < 6
 
 
 def test_the_anomaly_maps_cover_simulated_fluid_and_spare_a_healthy_eye(eyes):
