@@ -20,12 +20,15 @@ class Noise:
 
 
 VOLUME_NOISE = {
-    "irf": Noise(floor_nl=0.1, factor=1.2),
-    "srf": Noise(floor_nl=1.1, factor=0.34),
-    "ped": Noise(floor_nl=0.1, factor=1.7),
-    "anomaly": Noise(floor_nl=19.0, factor=1.8),
+    "irf": Noise(floor_nl=0.1, factor=1.1),
+    "srf": Noise(floor_nl=2.0, factor=0.42),
+    "ped": Noise(floor_nl=10.0, factor=0.86),
+    "shrm": Noise(floor_nl=0.1, factor=2.3),
+    "hrf": Noise(floor_nl=0.1, factor=0.72),
+    "drusen": Noise(floor_nl=3.6, factor=0.99),
+    "anomaly": Noise(floor_nl=9.4, factor=1.9),
 }
-THICKNESS_NOISE_UM = 18
+THICKNESS_NOISE_UM = 16
 
 
 def volume_noise_nl(name: str, volume_nl: float, *, step_mm: float) -> float | None:
