@@ -66,7 +66,7 @@ def test_public_pictures_are_all_read(real_data):
         file
         for folder in folders
         for file in folder.rglob("*")
-        if file.suffix in PICTURES.suffixes and file.parent.name != "labels"
+        if file.suffix.lower() in PICTURES.suffixes and file.parent.name != "labels"
     ]
     assert sum(read_scan(source).shape[-1] for source in find_scans(folders)) == len(pictures) > 0
 
