@@ -48,14 +48,17 @@ class TidyLesions(Transform):
     def __call__(self, data: NdarrayOrTensor, layers: NdarrayOrTensor | None = None) -> torch.Tensor:
         given = as_batch(data)
         batch = given.to("cpu", copy=True)
-        if layers is not None and self.irf:
-            for bscans in zip(batch.numpy()[:, 0], as_batch(layers).cpu().numpy()[:, 0], strict=True):
-                self._drop_streaks(*bscans)
-        for bscan in batch[:, 0]:
+        layered = as_batch(layers).cpu()[:, 0] if layers is not None and self.irf else None
+        for index, bscan in enumerate(batch[:, 0]):
             left, right = first_and_last(bscan.amax(1) > 0, -1)
             top, bottom = first_and_last(bscan.amax(0) > 0, -1)
-            for labels in self.groups if right >= 0 else ():
-                self._tidy(bscan[left : right + 1, top : bottom + 1], labels)
+            if right < 0:
+                continue
+            box = slice(left, right + 1), slice(top, bottom + 1)
+            if layered is not None:
+                self._drop_streaks(bscan[box].numpy(), layered[index][box].numpy())
+            for labels in self.groups:
+                self._tidy(bscan[box], labels)
         return as_sample(batch.to(given.device), data)
 
     def _drop_streaks(self, labels: np.ndarray, layers: np.ndarray) -> None:
