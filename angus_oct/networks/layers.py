@@ -26,7 +26,7 @@ class LayerFinder(RetinaFinder):
         columns and then interpolated, as twelve planes of full size would cost more than the network.
         """
         width, depth = bscans.shape[-2:]
-        logits = self.coarse_logits(self.encoder[0](self.stem(bscans)))
+        logits = self.strided_logits(bscans)
         with torch.autocast(bscans.device.type, enabled=False):
             above = F.interpolate(logits, (logits.shape[2], depth), mode="bilinear").softmax(1)[:, :-1].cumsum(1)
             above.mul_(_before_the_depths(above))

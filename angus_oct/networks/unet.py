@@ -71,7 +71,11 @@ class ResidualUNet(nn.Module):
                 nn.init.kaiming_normal_(module.weight, nonlinearity="relu")
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return self.to_input_size(self.coarse_logits(self.encoder[0](self.stem(x))))
+        return self.to_input_size(self.strided_logits(x))
+
+    def strided_logits(self, x: torch.Tensor) -> torch.Tensor:
+        """The logits before they are interpolated to the input's size."""
+        return self.coarse_logits(self.encoder[0](self.stem(x)))
 
     def coarse_logits(self, x: torch.Tensor) -> torch.Tensor:
         """From the first block's output to float32 logits of the same size."""

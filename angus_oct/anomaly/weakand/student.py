@@ -47,9 +47,7 @@ class DistilledWeakAnD(ThresholdDetector):
         self.student, self.layers, self.retina, self.shaping = student, layers, retina, shaping
 
     def score(self, bscans: torch.Tensor) -> Scored:
-        student = self.student
-        logits = student.coarse_logits(student.encoder[0](student.stem(bscans)))
-        score = student.to_input_size(logits.diff(dim=1)).sigmoid_()
+        score = self.student.to_input_size(self.student.strided_logits(bscans).diff(dim=1)).sigmoid_()
         return score, score.new_zeros(len(score), score.shape[2])
 
     def mark(self, score: torch.Tensor, bottom: torch.Tensor, threshold: torch.Tensor | float) -> torch.Tensor:
