@@ -53,7 +53,7 @@ class Training:
 
     def _refuse_to_continue(self) -> None:
         """A training that went on after its schedule had ended cannot be compared with one that ran in one piece."""
-        steps = (read_training_record(self.folder / "angus") or {}).get("steps")
+        steps = read_training_record(self.folder / "angus").get("steps")
         if steps and steps < (self.settings.get("steps") or 0):
             raise InputError(f"{self.folder} holds a training with other steps; choose another folder, or delete it")
 

@@ -11,6 +11,7 @@ from angus_oct.simulate.diseases import CLINIC, HEALTHY
 from angus_oct.simulate.field import Field
 from angus_oct.simulate.optics import BRIGHT_RPE, acquire
 from angus_oct.simulate.scene import Simulated, concatenate, pass_sizes, render
+from angus_transforms import rescale_bscans
 
 LATERAL_MM, AXIAL_UM = 0.0117, 3.9
 
@@ -43,10 +44,11 @@ def simulate_bscans(
 
 
 def rescan(bscans: torch.Tensor, *, seed: int) -> torch.Tensor:
-    """Averaged Spectralis B-scans (count, 1, lateral, axial) in [0, 1], as a device with strong speckle shows them."""
+    """Spectralis B-scans (count, 1, lateral, axial) as a device with strong speckle shows them; both rescaled."""
     chance = Chance(eyes=len(bscans), seed=seed, device=bscans.device)
     field, device = _random_field(chance, (bscans.shape[2], bscans.shape[3]), True), chance.choose((SPECKLED,))
-    return acquire(bscans[:, 0] * BRIGHT_RPE * 1.1, field.x, field, device, chance).clamp_(0, 1)[:, None]
+    shown = acquire(bscans[:, 0] * BRIGHT_RPE * 1.1, field.x, field, device, chance).clamp_(0, 1)
+    return rescale_bscans(shown[:, None], inverted=False)
 
 
 def _random_field(chance: Chance, size: tuple[int, int], healthy: bool) -> Field:

@@ -64,6 +64,7 @@ class Lessons(BScanBatches):
         super().__init__(dataset, lesion_classes=FALSE_ALARM, **batches)
         self.unlabelled, self.teacher, self.teacher_share = unlabelled, teacher, teacher_share
         self.student, self.inferer, self.bscans = student, inferer, bscans
+        self.finder = BScanInferer(predict=predict_retina, multiple=inferer.multiple)
 
     @cached_property
     def healthy(self) -> list[torch.Tensor]:
@@ -95,7 +96,7 @@ class Lessons(BScanBatches):
         real += [*map(self._taught, others), *map(self._disturbed, self._healthy(self._count(DISTURBED)))]
         for seed, (bscan, marked) in enumerate(real):
             yield bscan, marked
-            yield rescale_bscans(rescan(bscan, seed=seed), inverted=False), marked
+            yield rescan(bscan, seed=seed), marked
         yield from map(self._taught, self._simulated(SIMULATED_DISEASED, healthy=False))
         yield from map(self._empty, self._simulated(SIMULATED_HEALTHY, healthy=True))
 
@@ -119,8 +120,7 @@ class Lessons(BScanBatches):
         return bscans, _widened(self.teacher.mark(*scored(self.teacher, self.inferer, bscans), self.teacher.threshold))
 
     def _disturbed(self, bscan: torch.Tensor) -> Pair:
-        finder = BScanInferer(predict=predict_retina, multiple=self.inferer.multiple)
-        retina = finder(bscan[..., None], self.teacher.retina)[:, 0, ..., 0]
+        retina = self.finder(bscan[..., None], self.teacher.retina)[:, 0, ..., 0]
         top = retina.argmax(-1).float()
         bscan, gaps = disturb(bscan, top, top + retina.sum(-1), self.generator)
         return bscan, self._taught(bscan)[1] | _widened(gaps)

@@ -9,7 +9,6 @@ from angus_oct.io.scan import ScanInfo
 from angus_oct.pipeline.bundles import given, train_bundle
 from angus_oct.pipeline.shipped.kermany import KermanyScan
 from angus_oct.simulate.bscans import rescan
-from angus_transforms import rescale_bscans
 from angus_transforms.resample import MODEL_SPACING_MM
 
 SCALED = {"steps": 2000, "simulated_seeds": 24, "fit_features#steps": 1200}
@@ -42,8 +41,7 @@ def _write_variants(scans: Sequence[KermanyScan], folder: Path) -> None:
     chance = random.Random(0)
     for seed, scan in enumerate(scans):
         image = scan.image()[None, None]
-        speckled = rescale_bscans(rescan(image, seed=seed), inverted=False)
-        for look, pixels in {"plain": image, "speckled": speckled}.items():
+        for look, pixels in {"plain": image, "speckled": rescan(image, seed=seed)}.items():
             zooms = [least * (most / least) ** chance.random() for least, most in ZOOMS]
             for name, zoom in {look: [1.0, 1.0], f"{look}-zoomed": zooms}.items():
                 info = ScanInfo(spacing_mm=(MODEL_SPACING_MM[0] * zoom[0], MODEL_SPACING_MM[1] * zoom[1], None))

@@ -70,7 +70,7 @@ def write_real_pools(
         for name in [pool] if outlines is None else [pool, "complete"]:
             labels = lesion_sets(image, scan.diagnosis, complete=name == "complete", **known)
             for _ in range(_visits(scan, outlines)):
-                speckled = _bytes(rescale_bscans(rescan(image[None, None], seed=len(pools[name])), inverted=False))
+                speckled = _bytes(rescan(image[None, None], seed=len(pools[name])))
                 pools[name] += [
                     item | {"labels": with_map(labels, anomaly)},
                     item | {"labels": labels},
