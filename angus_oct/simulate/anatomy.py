@@ -90,7 +90,24 @@ def normal_retina(field: Field) -> Retina:
     crescent = chance.happens(0.4) * (1 - disc) * ramp(from_disc - disc_radius - chance.uniform(0.1, 0.5), 0.1, 0.0)
     retina.scale(BANDS[8:], 1 - 0.8 * crescent)
     retina.shadows.append(("choroid", -0.35 * crescent))
+    with chance.aside(2):
+        _raise_rim(retina, field, from_disc - disc_radius, 1 - cup)
     return retina
+
+
+def _raise_rim(retina: Retina, field: Field, outside_mm: Tensor, uncupped: Tensor) -> None:
+    """The fibres heap up smoothly towards the disc, and within it the light fades on its way down."""
+    chance = field.chance
+    rim = chance.uniform(0, 190) * bell((outside_mm + 0.25).clamp(min=0), chance.uniform(0.3, 0.65)) * uncupped
+    fading = chance.happens(0.7) * ramp(outside_mm, chance.uniform(0, 0.2), -0.12)
+    nerve = retina.thickness["rnfl"] + retina.thickness["gcl"] + rim
+    retina.thickness["rnfl"] = retina.thickness["rnfl"] + rim
+    loss = chance.uniform(0.05, 0.3) * (0.3 * field.noise(0.05)).exp()
+    for band in BANDS[1:8]:
+        retina.thickness[band] = torch.lerp(retina.thickness[band], nerve / 7, fading * retina.disc)
+        retina.shadows.append((band, fading * loss * (band != "rnfl")))
+    retina.fade(BANDS[2:8], retina.brightness["rnfl"], fading * retina.disc)
+    retina.shadows.append(("choroid", fading * chance.uniform(-0.9, 0.1)))
 
 
 def _thickness(field: Field, nasal: Tensor, superior: Tensor, from_disc: Tensor) -> dict[str, Tensor]:

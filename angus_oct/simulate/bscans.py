@@ -1,6 +1,7 @@
 """Independent B-scans, for training."""
 
 import math
+from dataclasses import replace
 
 import torch
 
@@ -21,6 +22,7 @@ def simulate_bscans(
     *,
     size: tuple[int, int] = (512, 496),
     healthy: bool = False,
+    through_disc: bool = False,
     seed: int,
     device: str | torch.device = "cpu",
 ) -> Simulated:
@@ -29,6 +31,7 @@ def simulate_bscans(
     Args:
         size: (lateral, axial) pixels. A smaller B-scan shows less of the eye.
         healthy: only normal eyes, at a narrower range of axial scales.
+        through_disc: each shows the optic disc, or ends at its rim.
         seed: the same arguments give the same B-scans on the same kind of device.
     """
     if count < 1 or min(size) < 2:
@@ -39,6 +42,7 @@ def simulate_bscans(
     for eyes in pass_sizes(count, size, device):
         chance.eyes = eyes
         field = _random_field(chance, size, healthy)
+        field = _moved_to_disc(field) if through_disc else field
         parts.append(render(field, diseases=(HEALTHY,) if healthy else CLINIC, devices=ANY_DEVICE, noise=chance))
     return concatenate(parts)
 
@@ -72,3 +76,12 @@ def _random_field(chance: Chance, size: tuple[int, int], healthy: bool) -> Field
         depth=depth,
         framed=True,
     )
+
+
+def _moved_to_disc(field: Field) -> Field:
+    chance = field.chance
+    side = 2 * chance.happens(0.5) - 1
+    x = field.x - field.x[:, -1:] + chance.uniform(3.8, 4.5) + chance.happens(0.4) * chance.uniform(0, 2)
+    y = chance.uniform(-0.3, 1.1)
+    x = torch.where(side > 0, x, -x.flip(1))
+    return replace(field, x=x, y=y.expand_as(x), focus_y=y, nasal_angle=math.pi * (side < 0))

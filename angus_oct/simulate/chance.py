@@ -21,12 +21,15 @@ class Chance:
         self.eyes = eyes
         self.device = device
         self.generator = torch.Generator(device).manual_seed(seed)
-        self._second = torch.Generator(device).manual_seed(seed + 2**31)
+        self._seed = seed
+        self._others: dict[int, torch.Generator] = {}
 
     @contextmanager
-    def aside(self) -> Iterator[None]:
-        """Draw from a second stream, so that a detail can be changed without giving every seed another eye."""
-        first, self.generator = self.generator, self._second
+    def aside(self, stream: int = 1) -> Iterator[None]:
+        """Draw from another stream, so that a detail can be changed without giving every seed another eye."""
+        if stream not in self._others:
+            self._others[stream] = torch.Generator(self.device).manual_seed(self._seed + 2**31 + (stream - 1) * 2**30)
+        first, self.generator = self.generator, self._others[stream]
         yield
         self.generator = first
 

@@ -1,5 +1,6 @@
 """What the student learns from: healthy B-scans with empty maps, and other B-scans with the teacher's maps."""
 
+import itertools
 import logging
 import math
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from torch.nn import functional as F
 from angus_oct.anomaly.weakand.detector import WeakAnD
 from angus_oct.anomaly.weakand.disturb import disturb
 from angus_oct.anomaly.weakand.threshold import Scored, ThresholdDetector, scored
+from angus_oct.datasets.masks import NOT_GRADED
 from angus_oct.inference.inferers import BScanInferer
 from angus_oct.inference.predictions import predict_retina
 from angus_oct.simulate import simulate_bscans
@@ -21,13 +23,15 @@ from angus_oct.training.batches import BScanBatches, Pair, bscans_of
 from angus_oct.training.crops import CropPool
 from angus_oct.training.items import require_scans
 from angus_oct.training.usable import read_all
-from angus_transforms import rescale_bscans
+from angus_transforms import RandOCTAugmentBatch, rescale_bscans
 from angus_transforms._bscans import spread
 
 # B-scans of each kind, as shares of `bscans`.
-FITTED_ON, DISTURBED, SIMULATED_DISEASED, SIMULATED_HEALTHY = 0.25, 0.4, 0.4, 0.6
+FITTED_ON, DISTURBED, SIMULATED_DISEASED, SIMULATED_HEALTHY, SIMULATED_DISCS = 0.25, 0.4, 0.4, 0.4, 1.5
 REACH = 4  # pixels by which a map is widened: doubt sits on the layers that a lesion lifts, and misses its base
-SIZES = {False: (512, 496), True: (896, 448)}  # by health: wide healthy fields often reach the optic disc
+SIZE, DISC_SIZE = (512, 496), (320, 448)
+DISC_SIDES = 1 / 7  # of the width; the optic disc may lie there, and the teacher marks it
+STRAIN: dict[str, Any] = {"rotation": 20, "translation": 0.0, "lateral_scale": (0.7, 1.6), "axial_scale": (0.9, 1.45)}
 FALSE_ALARM, SUSPECTED_FROM = 2, 0.2  # a label that draws crops, and is learned as 0; the score that earns it
 SIMULATED_AT_ONCE, FIRST_SEED = 8, 2_000_000
 
@@ -37,7 +41,7 @@ logger = logging.getLogger(__name__)
 class Lessons(BScanBatches):
     """Crops and their 0/1 maps. No lesion's mask is read, nor any of the simulator's.
 
-    Each real B-scan comes twice with one map: as it is, and with the speckle of other vendors.
+    Each real B-scan comes three times with one map: as it is, with the speckle of other vendors, and tilted and zoomed.
 
     Args:
         dataset: preprocessed healthy scans. Copies of them are disturbed, so that their look alone never means healthy;
@@ -65,6 +69,9 @@ class Lessons(BScanBatches):
         self.unlabelled, self.teacher, self.teacher_share = unlabelled, teacher, teacher_share
         self.student, self.inferer, self.bscans = student, inferer, bscans
         self.finder = BScanInferer(predict=predict_retina, multiple=inferer.multiple)
+        seed = self.generator.initial_seed()
+        self.seeds = itertools.count(FIRST_SEED + seed * 10_000)
+        self.strain = RandOCTAugmentBatch(**STRAIN, speckle=0.0, noise=0.0, seed=seed)
 
     @cached_property
     def healthy(self) -> list[torch.Tensor]:
@@ -77,7 +84,7 @@ class Lessons(BScanBatches):
 
     def __iter__(self) -> Iterator[dict[str, torch.Tensor]]:
         for batch in super().__iter__():
-            yield batch | {"label": batch["label"] % FALSE_ALARM}
+            yield batch | {"label": batch["label"].masked_fill(batch["label"] == FALSE_ALARM, 0)}
 
     def healthy_scores(self, network: ThresholdDetector) -> Iterator[Scored]:
         """For `network.fit`. Nothing is computed before that asks."""
@@ -92,13 +99,19 @@ class Lessons(BScanBatches):
         self.teacher.fit(healthy=scores, healthy_share=self.teacher_share)
         logger.info("The teacher's threshold is %.3f", self.teacher.threshold)
 
-        real = [self._empty(bscan) for bscan in self._healthy(self.bscans)]
-        real += [*map(self._taught, others), *map(self._disturbed, self._healthy(self._count(DISTURBED)))]
-        for seed, (bscan, marked) in enumerate(real):
-            yield bscan, marked
-            yield rescan(bscan, seed=seed), marked
-        yield from map(self._taught, self._simulated(SIMULATED_DISEASED, healthy=False))
-        yield from map(self._empty, self._simulated(SIMULATED_HEALTHY, healthy=True))
+        for bscan in self._healthy(self.bscans):
+            yield from (self._empty(look) for look, _ in self._looks(bscan, torch.zeros_like(bscan, dtype=torch.uint8)))
+        for pair in itertools.chain(map(self._taught, others), map(self._disturbed, self._healthy(self._count(DISTURBED)))):
+            yield from self._looks(*pair)
+        yield from map(self._taught, self._simulated(SIMULATED_DISEASED, size=SIZE))
+        yield from map(self._empty, self._simulated(SIMULATED_HEALTHY, size=SIZE, healthy=True))
+        yield from map(self._empty, self._simulated(SIMULATED_DISCS, size=DISC_SIZE, healthy=True, through_disc=True))
+
+    def _looks(self, bscan: torch.Tensor, marked: torch.Tensor) -> Iterator[Pair]:
+        seed = next(self.seeds)
+        speckled = rescan(bscan, seed=seed)
+        yield from ((bscan, marked), (speckled, marked))
+        yield self.strain(speckled if seed % 2 else bscan, marked)
 
     def _read(self, dataset: Dataset) -> list[torch.Tensor]:
         """Single B-scans, evenly spread over the scans and within each."""
@@ -117,19 +130,23 @@ class Lessons(BScanBatches):
         return bscans, FALSE_ALARM * (scored(self.student, self.inferer, bscans)[0] > SUSPECTED_FROM).byte()
 
     def _taught(self, bscans: torch.Tensor) -> Pair:
-        return bscans, _widened(self.teacher.mark(*scored(self.teacher, self.inferer, bscans), self.teacher.threshold))
+        marked = _widened(self.teacher.mark(*scored(self.teacher, self.inferer, bscans), self.teacher.threshold)).byte()
+        side = round(DISC_SIDES * bscans.shape[2])
+        for columns in (marked[:, :, :side], marked[:, :, -side:]):
+            columns.mul_(NOT_GRADED)
+        return bscans, marked
 
     def _disturbed(self, bscan: torch.Tensor) -> Pair:
         retina = self.finder(bscan[..., None], self.teacher.retina)[:, 0, ..., 0]
         top = retina.argmax(-1).float()
         bscan, gaps = disturb(bscan, top, top + retina.sum(-1), self.generator)
-        return bscan, self._taught(bscan)[1] | _widened(gaps)
+        return bscan, self._taught(bscan)[1].masked_fill_(_widened(gaps), 1)
 
-    def _simulated(self, share: float, *, healthy: bool) -> Iterator[torch.Tensor]:
+    def _simulated(self, share: float, **kind: Any) -> Iterator[torch.Tensor]:
         total = self._count(share)
         for first in range(0, total, SIMULATED_AT_ONCE):
-            count, seed = min(SIMULATED_AT_ONCE, total - first), FIRST_SEED + first + healthy
-            eyes = simulate_bscans(count, size=SIZES[healthy], healthy=healthy, seed=seed, device=self.generator.device)
+            count = min(SIMULATED_AT_ONCE, total - first)
+            eyes = simulate_bscans(count, seed=next(self.seeds), device=self.generator.device, **kind)
             yield rescale_bscans(eyes.image)
 
 
