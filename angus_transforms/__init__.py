@@ -9,6 +9,7 @@ from angus_transforms.drop_anomaly import DropAnomaly, DropAnomalyd
 from angus_transforms.flatten import Flatten, Flattend, shift_columns
 from angus_transforms.merge import MergeAnomaly, MergeAnomalyd, merge_anomaly
 from angus_transforms.opening import Open, Opend, open_mask
+from angus_transforms.prepare import PrepareBScansd
 from angus_transforms.quality import signal_quality
 from angus_transforms.ray_cast import MajorityRayCast, MajorityRayCastd, majority_ray_cast
 from angus_transforms.resample import ResampleBScans, ResampleBScansd
@@ -35,6 +36,7 @@ __all__ = [
     "NotARetinaError",
     "Open",
     "Opend",
+    "PrepareBScansd",
     "RandOCTAugment",
     "RandOCTAugmentBatch",
     "RandOCTAugmentd",

@@ -39,15 +39,9 @@ class CheckRetina(Transform):
 
     def __call__(self, data: NdarrayOrTensor) -> NdarrayOrTensor:
         batch = as_batch(data)
-        count, _, lateral, axial = batch.shape
-        # No device takes hundreds of B-scans that are each far smaller than their number.
-        if count >= 200 and count > 2 * min(lateral, axial):
-            raise NotARetinaError(f"The scan has {count} B-scans of {lateral} x {axial} pixels, so {SWAPPED}.")
-        if min(lateral, axial) < 8:
-            raise NotARetinaError(f"B-scans of {lateral} x {axial} pixels are too small to show a retina.")
-
+        check_shape(batch)
         bscans = spread(batch, JUDGED_BSCANS).float().mean(1)
-        limit = _max_doubt(lateral, axial)
+        limit = _max_doubt(*batch.shape[2:])
         if _a_third_are_upright_retinas(bscans, limit):
             return data
         bscans = bscans.cpu()
@@ -65,6 +59,15 @@ class CheckRetina(Transform):
             "The picture is not a retinal OCT B-scan: no layered band crosses it. "
             "Is it a photograph, a fundus image or a screenshot?"
         )
+
+
+def check_shape(batch: torch.Tensor) -> None:
+    count, _, lateral, axial = batch.shape
+    # No device takes hundreds of B-scans that are each far smaller than their number.
+    if count >= 200 and count > 2 * min(lateral, axial):
+        raise NotARetinaError(f"The scan has {count} B-scans of {lateral} x {axial} pixels, so {SWAPPED}.")
+    if min(lateral, axial) < 8:
+        raise NotARetinaError(f"B-scans of {lateral} x {axial} pixels are too small to show a retina.")
 
 
 def _a_third_are_upright_retinas(bscans: torch.Tensor, limit: float) -> bool:

@@ -1,6 +1,7 @@
 """B-scans to the pixel size that a network was trained at."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
 from typing import Any, cast
 
 import torch
@@ -10,13 +11,15 @@ from monai.transforms import InvertibleTransform, MapTransform
 from monai.utils import TraceKeys, ensure_tuple_rep
 
 from angus_transforms._arguments import positive_pair
-from angus_transforms._bscans import as_batch, as_sample
+from angus_transforms._bscans import as_batch, as_sample, in_chunks
 from angus_transforms.resize import Size, checked_mode, resize_bscans
 from angus_transforms.scale import estimated_size
 
 MODEL_SPACING_MM = (0.0117, 0.0039)
 PLAUSIBLE_SPACING_MM = ((0.001, 0.1), (0.0005, 0.05))
 TOLERANCE = 0.08
+
+Step = Callable[[torch.Tensor], torch.Tensor]
 
 
 class ResampleBScans(InvertibleTransform):
@@ -41,10 +44,12 @@ class ResampleBScans(InvertibleTransform):
         self.spacing = positive_pair("spacing", spacing)
         self.mode = checked_mode(mode)
 
-    def __call__(self, data: NdarrayOrTensor, size: Size | None = None) -> torch.Tensor:
+    def __call__(self, data: NdarrayOrTensor, size: Size | None = None, *, first: Step | None = None) -> torch.Tensor:
+        """`first` is applied to a few B-scans at a time, just before they are resampled."""
         batch, affine = as_batch(data), _affine_of(data)
         old, new = (batch.shape[-2], batch.shape[-1]), size or self.size_for(data)
-        result = as_sample(resize_bscans(batch, new, self.mode), data)
+        resize = partial(resize_bscans, size=new, mode=self.mode)
+        result = as_sample(in_chunks(lambda chunk: resize(first(chunk)), batch) if first else resize(batch), data)
         record = {"mode": self.mode, "affine": affine, "new_size": new}
         return self.push_transform(result, affine=_new_to_old_index(old, new), orig_size=old, extra_info=record)
 

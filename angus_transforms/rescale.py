@@ -27,6 +27,12 @@ def rescale_bscans(batch: torch.Tensor, *, inverted: bool | None = None) -> torc
     return in_chunks(partial(_rescale, inverted=inverted), plain(batch))
 
 
+def is_inverted(batch: torch.Tensor) -> bool:
+    """The vote of one scan's B-scans."""
+    votes = polarity(spread(batch, 9))
+    return bool((votes * votes.abs()).sum() < INVERTED_BELOW * votes.abs().sum())
+
+
 def _rescale(batch: torch.Tensor, *, inverted: bool | None) -> torch.Tensor:
     pixels = batch.to(torch.float32, memory_format=torch.contiguous_format, copy=True)
     if batch.is_floating_point():
@@ -37,8 +43,9 @@ def _rescale(batch: torch.Tensor, *, inverted: bool | None) -> torch.Tensor:
         pixels.neg_()
 
     darkest, brightest = pixels.amin((-2, -1), keepdim=True), pixels.amax((-2, -1), keepdim=True)
-    wedges = padding_mask(pixels > brightest - WEDGE_TOLERANCE * (brightest - darkest), margin=WEDGE_MARGIN)
-    torch.where(wedges, darkest, pixels, out=pixels)
+    bright = brightest - WEDGE_TOLERANCE * (brightest - darkest)
+    if not pixels.is_cpu or (pixels[..., [0, -1]] > bright).any():  # a GPU is faster at the work than at the question
+        torch.where(padding_mask(pixels > bright, margin=WEDGE_MARGIN), darkest, pixels, out=pixels)
     black, white = _window(pixels, darkest, brightest)
     return pixels.sub_(black).div_(torch.where(white > black, white - black, 1)).clamp_(0, 1)
 
@@ -80,10 +87,7 @@ class RescaleBScans(Transform):
 
     def __call__(self, data: NdarrayOrTensor) -> torch.Tensor:
         batch = as_batch(data)
-        inverted = self.inverted
-        if inverted is None:
-            votes = polarity(spread(batch, 9))
-            inverted = bool((votes * votes.abs()).sum() < INVERTED_BELOW * votes.abs().sum())
+        inverted = is_inverted(batch) if self.inverted is None else self.inverted
         return as_sample(rescale_bscans(batch, inverted=inverted), data)
 
 

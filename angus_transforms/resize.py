@@ -1,7 +1,11 @@
 """Resizing B-scans with the outer edges, and so the pixel centres, aligned."""
 
+import math
+import mmap
+from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 
@@ -30,7 +34,8 @@ def resize_bscans(batch: torch.Tensor, size: Size, mode: str) -> torch.Tensor:
         return resize_bscans(batch.int(), size, mode).to(torch.uint16)
     # Along a single axis the label with the most weight is the nearest one.
     has_corners = mode == "label" and size[0] > batch.shape[-2] and size[1] > batch.shape[-1]
-    return in_chunks(partial(_heaviest_label if has_corners else _nearest, size=size), batch)
+    resize = partial(_heaviest_label if has_corners else _nearest, size=size)
+    return _sparse_nearest(batch, size) if batch.is_cpu and not has_corners else in_chunks(resize, batch)
 
 
 def _bilinear(batch: torch.Tensor, size: Size) -> torch.Tensor:
@@ -38,15 +43,29 @@ def _bilinear(batch: torch.Tensor, size: Size) -> torch.Tensor:
     return F.interpolate(batch.float().contiguous(), size, mode="bilinear", align_corners=False, antialias=shrinks)
 
 
+def _nearest_indices(batch: torch.Tensor, size: Size) -> Iterator[torch.Tensor]:
+    """The old column of each new one, and then the same for the rows."""
+    for old, new in zip(batch.shape[-2:], size, strict=True):
+        index = torch.arange(new, device=batch.device)
+        # Halving puts every new centre between two old ones. Always taking the same one would shift the mask.
+        yield ((2 * index + 1) * old - index % 2) // (2 * new)
+
+
 def _nearest(batch: torch.Tensor, size: Size) -> torch.Tensor:
-    for dim in (-2, -1):
-        old, new = batch.shape[dim], size[dim]
-        if old != new:
-            index = torch.arange(new, device=batch.device)
-            # Halving puts every new centre between two old ones. Always taking the same one would shift the mask.
-            nearest = ((2 * index + 1) * old - index % 2) // (2 * new)
-            batch = batch[..., nearest, :] if dim == -2 else batch[..., nearest]
-    return batch
+    columns, rows = _nearest_indices(batch, size)
+    return batch[..., columns, :][..., rows]
+
+
+def _sparse_nearest(batch: torch.Tensor, size: Size) -> torch.Tensor:
+    """Stored row by row, as files are. Most rows of labels are empty, and pages never written take no memory."""
+    shape = (*batch.shape[:2], *size[::-1])
+    pages = mmap.mmap(-1, math.prod(shape) * batch.element_size(), access=mmap.ACCESS_COPY)
+    result = torch.frombuffer(pages, dtype=batch.dtype).view(shape)
+    columns, rows = (indices.numpy() for indices in _nearest_indices(batch, size))
+    for frame, old in zip(result.flatten(0, 1).numpy(), batch.detach().flatten(0, 1).numpy(), strict=True):
+        filled = np.flatnonzero(old.any(0)[rows])
+        frame[filled] = old.take(columns, 0).T[rows[filled]]
+    return result.mT
 
 
 def _heaviest_label(batch: torch.Tensor, size: Size) -> torch.Tensor:

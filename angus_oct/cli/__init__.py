@@ -25,6 +25,7 @@ COMMANDS = (
     "simulate",
     "export",
 )
+WITHOUT_ENGINES = ("demo", "segment", "review", "compare", "convert", "simulate")
 # Options through which a config of the user's can run.
 OWN_CONFIGS = ("model", "start_from", "anomaly_models", "set")
 
@@ -39,7 +40,7 @@ def build_parser() -> argparse.ArgumentParser:
         text = command.__doc__ or ""
         subparser = subparsers.add_parser(name, help=text.splitlines()[0], description=text, allow_abbrev=False)
         command.add_arguments(subparser)
-        subparser.set_defaults(run=command.run)
+        subparser.set_defaults(run=command.run, engines=name not in WITHOUT_ENGINES)
     return parser
 
 
@@ -48,7 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     from angus_oct.cli.console import console
 
     if argv is None:  # a caller in Python keeps its own imports and collector
-        load_libraries(shipped_only=not any(getattr(args, name, None) for name in OWN_CONFIGS))
+        load_libraries(shipped_only=not any(getattr(args, name, None) for name in OWN_CONFIGS), engines=args.engines)
     try:
         with console():
             return args.run(args)

@@ -14,10 +14,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--method", choices=options.METHODS, help="(default: the one in RUN, else weakand)")
     options.add_reading(parser)
     options.add_device(parser)
+    options.add_jobs(parser)
 
 
 def run(args: Namespace) -> int:
     from angus_oct.pipeline import AnomalyJob
 
     chosen = options.pick(args, "method", "model", "device", *options.READING)
-    return run_on_inputs(args.inputs, args.output, partial(AnomalyJob, **chosen))
+    return run_on_inputs(args.inputs, args.output, partial(AnomalyJob, **chosen), jobs=args.jobs)

@@ -25,6 +25,10 @@ def add_device(parser: ArgumentParser) -> None:
     parser.add_argument("--device", metavar="D", help="cpu, cuda or cuda:N (default: a GPU if there is one)")
 
 
+def add_jobs(parser: ArgumentParser) -> None:
+    parser.add_argument("--jobs", type=int, metavar="N", help="scans that a CPU takes at once (default: one a core)")
+
+
 def add_spacing(parser: ArgumentParser) -> None:
     text = "LATERAL AXIAL [BSCAN] pixel spacing in mm, for files that have none"
     parser.add_argument("--spacing", nargs="+", type=float, metavar="MM", help=text)

@@ -15,10 +15,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--grid-centre", choices=("fovea", "scan"), default="fovea", help="of the ETDRS grid")
     parser.add_argument("--dicom", action="store_true", help="also write SEG, SR and PDF objects for DICOM inputs")
     options.add_device(parser)
+    options.add_jobs(parser)
 
 
 def run(args: Namespace) -> int:
     from angus_oct.pipeline import SegmentJob
 
     chosen = options.pick(args, "model", "device", *options.READING, "grid_centre", "dicom")
-    return run_on_inputs(args.inputs, args.output, partial(SegmentJob, **chosen))
+    return run_on_inputs(args.inputs, args.output, partial(SegmentJob, **chosen), jobs=args.jobs)

@@ -7,8 +7,9 @@ import numpy as np
 import torch
 from monai.transforms import MapTransform
 from torch import nn
+from torch.nn import functional as F
 
-from angus_oct.inference.predictions import most_likely
+from angus_oct.inference.predictions import most_likely, own_logits
 from angus_oct.quantify.classes import class_styles
 
 COLUMN_STEP, ROW_STEP = 4, 2  # a sample of the pixels is enough for their sums
@@ -20,12 +21,12 @@ WORTH_SAYING = 0.3  # of a class's Dice, or of the pixels that are at fault
 
 def predict_labels_and_doubt(network: nn.Module, bscans: torch.Tensor, *, classes: Mapping[str, int]) -> torch.Tensor:
     """Two uint8 channels: the most likely class and, at a sample of the pixels, the odds of another kind of lesion."""
-    logits = network(bscans)
-    labels, kinds = most_likely(logits), torch.tensor(_kinds(classes)).to(logits.device, non_blocking=True)
-    other_kind = kinds[:, None, None] != kinds[_sample(labels).int()]
+    logits = own_logits(network, bscans)
+    labels, kinds = most_likely(logits, like=bscans), torch.tensor(_kinds(classes))
     doubt = torch.zeros_like(labels)
-    odds = (_sample(logits).float().contiguous().softmax(1) * other_kind).sum(1, keepdim=True)
-    _sample(doubt).copy_(odds.mul_(CERTAINLY_WRONG).round_())
+    odds = F.interpolate(logits.float(), _sample(doubt).shape[2:]).contiguous().softmax(1)
+    by_kind = odds.new_zeros(odds.shape).index_add_(1, kinds.to(odds.device, non_blocking=True), odds)
+    _sample(doubt).copy_((1 - by_kind.amax(1, keepdim=True)).mul_(CERTAINLY_WRONG).round_().short())
     return torch.cat([labels, doubt], 1)
 
 

@@ -10,14 +10,17 @@ from monai.inferers import Inferer
 from torch import nn
 from torch.nn import functional as F
 
+from angus_oct.errors import InputError
 from angus_oct.inference.band import retina_band, round_up
 from angus_oct.inference.folding import folded
+from angus_oct.inference.int8 import has_int8, with_int8_blocks
 from angus_oct.networks.upsampling import planar
 from angus_oct.runtime.devices import mixed_precision
 from angus_oct.runtime.memory import reuse_freed_memory
 
 # A CPU is fastest when the activations fit its cache, and a GPU when it gets much work at once.
 CPU_BATCH_PIXELS, GPU_BATCH_PIXELS = 2**19, 2**24
+PRECISIONS = ("exact", "fast", "int8")
 
 
 class BScanInferer(Inferer):
@@ -27,9 +30,11 @@ class BScanInferer(Inferer):
         predict: takes the network and (batch, 1, lateral, axial), and gives what is kept of them, such as labels.
             By default the network's output is kept.
         multiple: the network needs sides that are multiples of this.
+        axial_multiple: in its place for the rows, where a network's stride is shorter in depth.
         band: compute only the rows around the retina. The other rows come out as 0.
         precision: "exact" is float32 on a CPU and float16 on a GPU, which agree on nearly every pixel. "fast" also
-            lets a CPU use bfloat16, for results whose own noise is larger than the rounding.
+            lets a CPU use bfloat16, for results whose own noise is larger than the rounding. "int8" lets an x86 CPU
+            run a `ResidualUNet` in 8-bit integers, and is "exact" anywhere else.
     """
 
     def __init__(
@@ -37,36 +42,44 @@ class BScanInferer(Inferer):
         *,
         predict: Callable[[Any, torch.Tensor], torch.Tensor] | None = None,
         multiple: int = 32,
+        axial_multiple: int | None = None,
         band: bool = True,
-        precision: Literal["exact", "fast"] = "exact",
+        precision: Literal["exact", "fast", "int8"] = "exact",
     ) -> None:
+        if precision not in PRECISIONS:
+            raise InputError(f"precision is one of {', '.join(PRECISIONS)}, not '{precision}'")
         self.predict = predict or (lambda network, bscans: network(bscans))
         self.multiple, self.band, self.precision = multiple, band, precision
+        self.axial_multiple = axial_multiple or multiple
         self._folded: tuple[tuple, nn.Module] | None = None
         reuse_freed_memory()
 
     @torch.no_grad()
     def __call__(self, inputs: torch.Tensor, network: Any, *args: Any, **kwargs: Any) -> torch.Tensor:
         if isinstance(network, nn.Module):  # MONAI Deploy hands over a wrapper of its own
-            network = self._prepared(network)
+            network = self._prepared(network, inputs.device)
         volumes = inputs.as_tensor() if isinstance(inputs, MetaTensor) else inputs
         results = [self._infer(volume.permute(3, 0, 1, 2), network).permute(1, 2, 3, 0) for volume in volumes]
         prediction = results[0][None] if len(results) == 1 else torch.stack(results)
         return MetaTensor(prediction).copy_meta_from(inputs) if isinstance(inputs, MetaTensor) else prediction
 
-    def _prepared(self, network: nn.Module) -> nn.Module:
+    def _prepared(self, network: nn.Module, device: torch.device) -> nn.Module:
         """The folded network, made again only when the weights have changed."""
-        state = (id(network), *(tensor._version for tensor in chain(network.parameters(), network.buffers())))
+        versions = (tensor._version for tensor in chain(network.parameters(), network.buffers()))
+        state = (id(network), device, self.precision, *versions)
         if self._folded is None or self._folded[0] != state:
-            self._folded = state, folded(network)
+            self._folded = state, with_int8_blocks(folded(network)) if self._in_int8(device) else folded(network)
         return self._folded[1]
+
+    def _in_int8(self, device: torch.device) -> bool:
+        return self.precision == "int8" and has_int8(device)
 
     def _infer(self, bscans: torch.Tensor, network: nn.Module) -> torch.Tensor:
         count, _, width, depth = bscans.shape
-        starts, heights = [0] * count, [round_up(depth, self.multiple)] * count
+        starts, heights = [0] * count, [round_up(depth, self.axial_multiple)] * count
         if self.band:
-            starts, heights = retina_band(bscans, self.multiple)
-        pixels = GPU_BATCH_PIXELS if bscans.is_cuda else CPU_BATCH_PIXELS
+            starts, heights = retina_band(bscans, self.axial_multiple)
+        pixels = GPU_BATCH_PIXELS if bscans.is_cuda else 0 if self._in_int8(bscans.device) else CPU_BATCH_PIXELS
 
         output = torch.empty(0)
         for height, indices in _batches(heights, pixels // width):

@@ -1,6 +1,7 @@
 """The eleven surfaces of the retina, in healthy and diseased eyes."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import torch
 from torch.nn import functional as F
@@ -28,7 +29,9 @@ class LayerFinder(RetinaFinder):
         width, depth = bscans.shape[-2:]
         logits = self.strided_logits(bscans)
         with torch.autocast(bscans.device.type, enabled=False):
-            above = F.interpolate(logits, (logits.shape[2], depth), mode="bilinear").softmax(1)[:, :-1].cumsum(1)
+            above = F.interpolate(logits, (logits.shape[2], depth), mode="bilinear").softmax(1)[:, :-1]
+            for upper, lower in pairwise(above.unbind(1)):  # several times faster than `cumsum`
+                lower.add_(upper)
             above.mul_(_before_the_depths(above))
             cuts = best_cut(above)
             near = cuts.long()[..., None] + torch.arange(-REACH, REACH, device=cuts.device)

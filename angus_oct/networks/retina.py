@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch.nn import functional as F
 
+from angus_oct.networks.argmax import first_greatest
 from angus_oct.networks.unet import ResidualUNet
 
 BLANK_BRIGHTNESS = 0.1  # of the average column's; a vessel's shadow keeps far more
@@ -41,8 +42,8 @@ def blank_columns(bscans: torch.Tensor) -> torch.Tensor:
 
 def best_cut(above: torch.Tensor, level: float = 0.5) -> torch.Tensor:
     """The row that best parts each column into probabilities over `level` above it, and under `level` below it."""
-    gain, row = (above - level).cumsum(-1).max(-1)
-    return torch.where(gain > 0, row + 1, 0).float()
+    gain, row = first_greatest((above.float() - level).cumsum_(-1), -1)
+    return torch.where(gain > 0, row + 1, 0)
 
 
 def between(top: torch.Tensor, bottom: torch.Tensor, depth: int) -> torch.Tensor:

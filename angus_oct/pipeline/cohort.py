@@ -9,18 +9,21 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from angus_oct.errors import InputError
 from angus_oct.io import ScanSource
+from angus_oct.io.identity import keyed_digest
 from angus_oct.pipeline.corrections import new_result, remeasure
-from angus_oct.pipeline.jobs import Job, ResultFiles
+from angus_oct.pipeline.jobs import Job, ResultFiles, ResultJob
 from angus_oct.report import COHORT_PAGE, cohort_page
 from angus_oct.results.causes import without_paths
 from angus_oct.results.claims import Claim, claim_folders
 from angus_oct.results.edits import edited_files, has_users_labels, warn_of_other_masks
-from angus_oct.results.folders import alone_in, read_results, set_aside
+from angus_oct.results.folders import alone_in, finish_move, read_results, set_aside
 from angus_oct.results.methods import METHODS, describe_methods
 from angus_oct.results.record import is_current, make_record, origin, read_record, write_record
 from angus_oct.results.summary import Failure, Summary
 from angus_oct.runtime.devices import join_processes, merged, rank, shard, wait_for_processes
+from angus_oct.runtime.workers import in_workers, usual_workers
 
 logger = logging.getLogger(__name__)
 
@@ -35,9 +38,16 @@ class Failures(dict[str, str]):
     folders: dict[str, Path]
 
 
-def run_cohort(sources: Sequence[ScanSource], output_dir: str | Path, job: Job) -> Failures:
-    """Write `output_dir/<name>/` for each scan, and the cohort's tables."""
+def run_cohort(sources: Sequence[ScanSource], output_dir: str | Path, job: Job, *, jobs: int | None = None) -> Failures:
+    """Write `output_dir/<name>/` for each scan, and the cohort's tables.
+
+    Args:
+        jobs: the scans that a CPU takes at once, each in a process of its own. By default one for each core.
+    """
+    if jobs is not None and jobs < 1:
+        raise InputError(f"jobs must be 1 or more, not {jobs}")
     output_dir = Path(output_dir)
+    keyed_digest("")  # where the secret cannot be stored, each worker would make up its own
     join_processes("cpu")
     leads = rank() == 0
     with alone_in(output_dir) if leads else nullcontext():
@@ -46,9 +56,12 @@ def run_cohort(sources: Sequence[ScanSource], output_dir: str | Path, job: Job) 
         if summary:
             renamed = {claim.earlier: claim.source.name for claim in claims if claim.earlier}
             summary.note_order([claim.source.name for claim in claims if claim.is_listed], renamed)
-        causes = {}
-        for claim in tqdm(shard(claims), "Scans", unit="scan", disable=None if leads else True):
-            if cause := claim.refusal or attempt(partial(_update, claim, output_dir / claim.source.name, job)):
+        causes, own = {}, shard(claims)
+        outcomes = in_workers(partial(_cause, output_dir, job), own, _workers(job, len(own), jobs))
+        for cause, claim in zip(
+            tqdm(outcomes, "Scans", len(own), unit="scan", disable=None if leads else True), own, strict=True
+        ):
+            if cause:
                 logger.error("%s: %s", claim.source.name, cause)
                 causes[claim.source.name] = cause
         causes = merged(causes)
@@ -96,7 +109,19 @@ def write_tables(
         summary.write_beside(COHORT_PAGE, cohort_page(rows, order=summary.order))
 
 
+def _workers(job: Job, count: int, jobs: int | None) -> int:
+    """A GPU cannot be used after a fork, and a job of the user's own may keep things in this process."""
+    if isinstance(job, ResultJob) and job.model.device.type == "cpu":
+        return jobs or usual_workers(count)
+    return 1
+
+
+def _cause(output_dir: Path, job: Job, claim: Claim) -> str | None:
+    return claim.refusal or attempt(partial(_update, claim, output_dir / claim.source.name, job))
+
+
 def _update(claim: Claim, folder: Path, job: Job) -> None:
+    finish_move(folder)  # a worker may have been killed at it
     record = make_record(claim.source, job.recipe, content=claim.content)
     with_dicom = record | {"recipe": record["recipe"] | {"dicom": True}}  # a run that asks for less deletes nothing
     warn_of_other_masks(folder)

@@ -21,9 +21,11 @@ class CohortEvaluator(Evaluator):
     The whole cohort is one iteration, whose output is the cause of each failure by the scan's name.
     """
 
-    def __init__(self, *, dataset: Dataset, job: ResultJob, output_dir: str, val_handlers: Sequence = ()) -> None:
+    def __init__(
+        self, *, dataset: Dataset, job: ResultJob, output_dir: str, val_handlers: Sequence = (), jobs: int | None = None
+    ) -> None:
         super().__init__(job.model.device, [dataset.data], val_handlers=val_handlers, decollate=False)
-        self.job, self.output_dir = job, output_dir
+        self.job, self.output_dir, self.jobs = job, output_dir, jobs
 
     def run(self, global_epoch: int = 1) -> None:  # type: ignore[override]
         super().run(global_epoch)
@@ -33,7 +35,7 @@ class CohortEvaluator(Evaluator):
 
     def _iteration(self, engine: Any, batchdata: Any) -> dict[str, str]:
         require_scans(batchdata)
-        return run_cohort(sources_of(batchdata), self.output_dir, self.job)
+        return run_cohort(sources_of(batchdata), self.output_dir, self.job, jobs=self.jobs)
 
 
 def scan_items(dataset_dir: Any, output_dir: str | None = None) -> list[dict]:

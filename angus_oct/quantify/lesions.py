@@ -10,6 +10,8 @@ def count_lesions(runs: Runs, *, joined: bool) -> int:
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
+    if not len(runs.top):
+        return 0
     # All A-scans on one axis, with room between them so that nothing reaches round an edge.
     _, rows, columns = runs.shape
     ascan = rows + 2

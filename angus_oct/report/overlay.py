@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from angus_oct.quantify.classes import ClassStyle
@@ -19,6 +20,8 @@ _PAD = 12
 _LINE = 24
 _SCALE_BAR_MM = 0.2
 _SURFACE_POINTS = 128
+_GROUND, _CAPTION = "#17212b", "#aab5c0"
+_GREYS, _TEXT_SHADES, _COLOURS = 64, 8, 256
 
 
 def plain_bscan(view: ResultView, index: int) -> Image.Image:
@@ -55,8 +58,8 @@ def add_legend(bscan: Image.Image, view: ResultView) -> Image.Image:
     picture.paste(legend, (0, bscan.height))
     scan = f"{eye_name(view.measurements['laterality'])}, B-scan {view.key_bscan + 1} of {len(view.image)}"
     caption = ". ".join(filter(None, [scan, content.standing(view.measurements), f"{RESEARCH_USE}."]))
-    ImageDraw.Draw(picture).text((_PAD, picture.height - _LINE), caption, font=_font(), anchor="lm", fill="#aab5c0")
-    return picture
+    ImageDraw.Draw(picture).text((_PAD, picture.height - _LINE), caption, font=_font(), anchor="lm", fill=_CAPTION)
+    return picture.quantize(palette=_palette(tuple(view.styles)), dither=Image.Dither.NONE)
 
 
 def legend_share(styles: Sequence[ClassStyle]) -> float:
@@ -74,12 +77,31 @@ def _legend(styles: tuple[ClassStyle, ...]) -> Image.Image:
             x, y = _PAD, y + _LINE
         places.append((style, x, y))
         x += length
-    legend = Image.new("RGB", (_WIDTH, y + 2 * _LINE), "#17212b")
+    legend = Image.new("RGB", (_WIDTH, y + 2 * _LINE), _GROUND)
     draw = ImageDraw.Draw(legend)
     for style, left, middle in places:
         draw.rectangle((left, middle - _PAD / 2, left + _PAD, middle + _PAD / 2), fill=style.colour)
         draw.text((left + 1.6 * _PAD, middle), style.title, font=_font(), anchor="lm")
     return legend
+
+
+@cache
+def _palette(styles: tuple[ClassStyle, ...]) -> Image.Image:
+    """Greys, and each class's colour and its tints of them. Such a PNG is a third the size, and far quicker made."""
+
+    def shades(first: ArrayLike, last: ArrayLike, count: int) -> np.ndarray:
+        return np.linspace(np.broadcast_to(first, 3), np.broadcast_to(last, 3), count)
+
+    rgb = ImageColor.getrgb
+    colours = [shades(0, 255, _GREYS), shades(rgb(_GROUND), 255, _TEXT_SHADES), [rgb(_CAPTION), rgb(RETINA_COLOUR)]]
+    colours += [[rgb(style.colour)] for style in styles]
+    tints = max(_COLOURS - sum(map(len, colours)), 0) // max(len(styles), 1)
+    for style in styles:
+        darkest = opacity(style) * np.array(rgb(style.colour))
+        colours.append(shades(darkest, darkest + 255 * (1 - opacity(style)), tints))
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(np.vstack(colours)[:_COLOURS].round().astype(np.uint8).tobytes())
+    return palette
 
 
 @cache

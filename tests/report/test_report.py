@@ -167,7 +167,7 @@ def test_the_overlay_picture_shows_the_bscan_with_the_most_lesion(tmp_path):
     phantom.labels[40:45, 70:75, 6] = 1
     phantom.labels[:, 60:95, 7] = 4
     report(tmp_path, phantom)
-    picture = Image.open(tmp_path / "overlay.png")
+    picture = Image.open(tmp_path / "overlay.png").convert("RGB")
     red, _, blue = picture.getpixel((picture.width * 20 // 64, round(picture.width / 3 * 80 / 128)))
     amber = ImageColor.getrgb("#f59f00")
     assert red - blue == pytest.approx((amber[0] - amber[2]) * 95 / 255, abs=3)

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 from xml.etree import ElementTree
@@ -12,7 +13,8 @@ import numpy as np
 
 from angus_oct.errors import InputError
 from angus_oct.io.formats.fields import parse_laterality, parse_region, patient_key
-from angus_oct.io.formats.images import decode_files, open_picture
+from angus_oct.io.formats.images import decode_file, open_picture
+from angus_oct.io.formats.pixels import decode_each
 from angus_oct.io.fundus import Fundus, circles
 from angus_oct.io.geometry import Layout, lay_out
 from angus_oct.io.header import Header, format_shape
@@ -48,12 +50,6 @@ def read(source: ScanSource) -> Header:
         raise InputError(f"{len(missing)} of its {len(files)} B-scan pictures are not beside it, such as {missing[0]}")
 
     size = (int(_number(bscans[0], "Width")), int(_number(bscans[0], "Height")))
-    for bscan in bscans:
-        with open_picture(files[bscan]) as picture:
-            if picture.size != size:
-                raise InputError(
-                    f"{files[bscan].name} is {format_shape(picture.size)} pixels, but the XML says {format_shape(size)}"
-                )
     layout = _layout(bscans)
     axial = _number(bscans[0], "ScaleY")
     axial = SPECTRALIS_AXIAL_MM if axial == round(SPECTRALIS_AXIAL_MM, 4) else axial
@@ -65,10 +61,17 @@ def read(source: ScanSource) -> Header:
     return Header(
         shape=(*size, len(bscans)),
         info=info,
-        decode=lambda: decode_files(ordered),
+        decode=lambda: decode_each(partial(_decode, size=size), ordered),
         steps=layout.steps,
         fundus=lambda: _fundus(chosen.series, [bscans[index] for index in layout.order], source.path),
     )
+
+
+def _decode(file: Path, *, size: tuple[int, int]) -> np.ndarray:
+    pixels = decode_file(file)
+    if (found := pixels.shape[::-1]) != size:
+        raise InputError(f"{file.name} is {format_shape(found)} pixels, but the XML says {format_shape(size)}")
+    return pixels
 
 
 def is_export(path: Path) -> bool:

@@ -1,6 +1,5 @@
 """PNG, JPEG, TIFF and BMP: one B-scan, a TIFF or animation with a page for each, or a folder with a file for each."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +32,7 @@ def read(source: ScanSource) -> Header:
     header = Header(
         shape=(*size, pages * len(files)),
         info=ScanInfo(spacing_mm=spacing),
-        decode=lambda: _decode_pages(files[0]) if pages > 1 else decode_files(files),
+        decode=lambda: _decode_pages(files[0]) if pages > 1 else decode_each(decode_file, files),
         steps=numbered_steps(numbers) if (numbers := numbers_in(files)) else None,
     )
     return note.apply(text, header)
@@ -46,10 +45,6 @@ def open_picture(file: Path) -> Image.Image:
         raise InputError(f"{file.name} is past the limit of {MAX_BSCAN_PIXELS:,} pixels in a B-scan") from error
     except Image.UnidentifiedImageError as error:
         raise InputError(f"{file.name} is damaged, or is no PNG, JPEG, TIFF or BMP picture") from error
-
-
-def decode_files(files: Sequence[Path]) -> np.ndarray:
-    return decode_each(_decode_file, files)
 
 
 def page_numbers(picture: Image.Image) -> list[int]:
@@ -93,7 +88,7 @@ def _tag(picture: Image.Image, tag: int, default: Any) -> Any:
     return getattr(picture, "tag_v2", {}).get(tag, default)
 
 
-def _decode_file(file: Path) -> np.ndarray:
+def decode_file(file: Path) -> np.ndarray:
     with open_picture(file) as picture:
         if len(numbers := page_numbers(picture)) > 1:
             raise InputError(f"{file.name} has {len(numbers)} pages, where one B-scan is expected")
@@ -121,16 +116,19 @@ def _grey(picture: Image.Image) -> np.ndarray:
         picture = picture.convert("L")
     if picture.mode != "P" and len(picture.getbands()) == 1:
         return np.asarray(picture)
-    rgb = np.asarray(picture if picture.mode in ("RGB", "RGBA") else picture.convert("RGBA"))
-    sample = rgb[::8, ::8, :3]
-    chroma = sample.max(axis=-1) - sample.min(axis=-1)
+    colours = picture if picture.mode in ("RGB", "RGBA") else picture.convert("RGBA")
+    sample = np.asarray(colours.resize([-(-side // 8) for side in picture.size], Image.Resampling.NEAREST))
+    planes = np.ascontiguousarray(sample.transpose(2, 0, 1)[:3])
+    chroma = planes.max(axis=0) - planes.min(axis=0)
     if _tag(picture, TIFF_PLANAR, None) == SEPARATE_PLANES and (chroma > 0).mean() > 0.2:
         raise InputError(
             f"its {len(picture.getbands())} planes differ. If they are B-scans, save them as pages "
             "(in tifffile, with photometric='minisblack')"
         )
-    green = rgb[..., 1].copy()  # it carries most of the luminance, and is exact for a copy of a grey scan
+    green = np.asarray(
+        colours.getchannel("G")
+    )  # it carries most of the luminance, and is exact for a copy of a grey scan
     if (chroma > TINT).mean() > 0.02:  # the fundus beside a B-scan may be in colour, but not the B-scan itself
-        window = find_window(green)
+        window, rgb = find_window(green), np.asarray(colours)
         refuse_colour(window.of(rgb) if window else rgb)
     return green

@@ -1,13 +1,15 @@
 """NIfTI. Its affine places a scan in a viewer, but says nothing about the anatomy."""
 
-import gzip
 import math
 from collections.abc import Mapping
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import nibabel
 import numpy as np
+from isal import igzip
 from numpy.lib.recfunctions import structured_to_unstructured
 
 from angus_oct.errors import InputError
@@ -77,7 +79,7 @@ def _array(path: Path, proxy: Any) -> np.ndarray:
         check_length(size - proxy.offset, expected)
         return np.asarray(proxy)
     check_length(min(size * MAX_DEFLATION, expected), expected)
-    with gzip.open(path) as file:
+    with igzip.open(path) as file:
         layout = (proxy.shape, proxy.dtype, proxy.offset, proxy.slope, proxy.inter)
         array = np.asarray(nibabel.arrayproxy.ArrayProxy(file, layout, mmap=False))
         check_length(expected + len(file.read(2 * PADDING_BYTES)), expected)
@@ -89,4 +91,7 @@ def write(path: Path, pixels: np.ndarray, info: ScanInfo, classes: Mapping[str, 
     image.header.set_xyzt_units("mm")
     text = note.compose(info, pixels, classes)
     image.header.extensions.append(nibabel.nifti1.Nifti1Extension(COMMENT, text.encode()))
-    nibabel.save(image, path)
+    # Several times as fast as zlib, and without the time or the name that would make equal files differ.
+    zipped = partial(igzip.IGzipFile, "", "wb", 1, mtime=0) if path.suffix.lower() == ".gz" else nullcontext
+    with path.open("wb") as file, zipped(file) as stream:
+        image.to_stream(stream)
