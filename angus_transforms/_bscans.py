@@ -1,6 +1,8 @@
 """Between MONAI's samples, (channel, lateral, axial[, B-scan]), and batches, (B-scan, channel, lateral, axial)."""
 
-from collections.abc import Callable
+import math
+import mmap
+from collections.abc import Callable, Sequence
 
 import torch
 from monai.config import NdarrayOrTensor
@@ -34,6 +36,18 @@ def as_batch(sample: NdarrayOrTensor) -> torch.Tensor:
 def as_sample(batch: torch.Tensor, source: NdarrayOrTensor) -> torch.Tensor:
     """The reverse of `as_batch`, as a view in which each B-scan stays contiguous."""
     return with_meta(batch[0] if source.ndim == 3 else batch.movedim(0, -1), source)
+
+
+def blank_bscans(shape: Sequence[int], dtype: torch.dtype, device: torch.device) -> torch.Tensor:
+    """Zeros of (B-scan, channel, lateral, axial), stored row by row as files are.
+
+    Most rows of a result stay empty, and a CPU's pages that are never written take neither memory nor time.
+    """
+    stored = (*shape[:2], shape[3], shape[2])
+    if device.type != "cpu" or math.prod(shape) < CPU_CHUNK_PIXELS:
+        return torch.zeros(stored, dtype=dtype, device=device).mT
+    pages = mmap.mmap(-1, math.prod(shape) * dtype.itemsize, access=mmap.ACCESS_COPY)
+    return torch.frombuffer(pages, dtype=dtype).view(stored).mT
 
 
 def spread(batch: torch.Tensor, count: int) -> torch.Tensor:

@@ -1,7 +1,5 @@
 """Resizing B-scans with the outer edges, and so the pixel centres, aligned."""
 
-import math
-import mmap
 from collections.abc import Iterator
 from functools import partial
 
@@ -9,7 +7,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from angus_transforms._bscans import in_chunks
+from angus_transforms._bscans import blank_bscans, in_chunks
 
 Size = tuple[int, int]
 MODES = ("bilinear", "nearest", "label")
@@ -57,10 +55,8 @@ def _nearest(batch: torch.Tensor, size: Size) -> torch.Tensor:
 
 
 def _sparse_nearest(batch: torch.Tensor, size: Size) -> torch.Tensor:
-    """Stored row by row, as files are. Most rows of labels are empty, and pages never written take no memory."""
-    shape = (*batch.shape[:2], *size[::-1])
-    pages = mmap.mmap(-1, math.prod(shape) * batch.element_size(), access=mmap.ACCESS_COPY)
-    result = torch.frombuffer(pages, dtype=batch.dtype).view(shape)
+    """Writes only the rows that hold a label."""
+    result = blank_bscans((*batch.shape[:2], *size), batch.dtype, batch.device).mT
     columns, rows = (indices.numpy() for indices in _nearest_indices(batch, size))
     for frame, old in zip(result.flatten(0, 1).numpy(), batch.detach().flatten(0, 1).numpy(), strict=True):
         filled = np.flatnonzero(old.any(0)[rows])

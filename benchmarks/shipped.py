@@ -10,11 +10,13 @@ from pathlib import Path
 from benchmarks.accuracy.bench import Bench
 from benchmarks.accuracy.diagnoses import heyex, kermany, octid, unam
 from benchmarks.accuracy.duke import duke, sizes, spacing, surfaces
-from benchmarks.accuracy.other_models import anomaly, anomaly_kermany, anomaly_vendors, retina
+from benchmarks.accuracy.other_models import anomaly, anomaly_kermany, anomaly_slopes, anomaly_vendors, retina
 from benchmarks.accuracy.outlines import hassan, outlines
 
 SEGMENTING = (outlines, kermany, duke, surfaces, sizes, spacing, octid, heyex, unam, hassan)
-PARTS = {part.__name__: part for part in (*SEGMENTING, anomaly, anomaly_kermany, anomaly_vendors, retina)}
+PARTS = {
+    part.__name__: part for part in (*SEGMENTING, anomaly, anomaly_kermany, anomaly_vendors, anomaly_slopes, retina)
+}
 
 
 def main() -> None:

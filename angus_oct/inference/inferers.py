@@ -17,6 +17,7 @@ from angus_oct.inference.int8 import has_int8, with_int8_blocks
 from angus_oct.networks.upsampling import planar
 from angus_oct.runtime.devices import mixed_precision
 from angus_oct.runtime.memory import reuse_freed_memory
+from angus_transforms._bscans import blank_bscans
 
 # A CPU is fastest when the activations fit its cache, and a GPU when it gets much work at once.
 CPU_BATCH_PIXELS, GPU_BATCH_PIXELS = 2**19, 2**24
@@ -90,7 +91,7 @@ class BScanInferer(Inferer):
                 results = self.predict(network, batch.to(torch.float32, memory_format=torch.channels_last))
             if not len(output):
                 dtype = torch.float32 if results.is_floating_point() else results.dtype
-                output = results.new_zeros(count, results.shape[1], width, depth, dtype=dtype)
+                output = blank_bscans((count, results.shape[1], width, depth), dtype, results.device)
             for result, (index, band) in zip(results, rows.items(), strict=True):
                 output[index, ..., band] = result[:, :width, : depth - band.start]
         return output

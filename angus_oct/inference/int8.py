@@ -16,6 +16,7 @@ from angus_oct.networks.unet import ResidualBlock, ResidualUNet
 
 HIGHEST_BYTE, HIGHEST_WEIGHT = 255, 127
 SHAPES_KEPT, WEIGHTS_KEPT = 16, 2**23  # for each convolution
+HALF = torch.tensor(0.5)  # so that the cast rounds
 PHASES = ((0, 0), (0, 1), (1, 0), (1, 1))
 
 
@@ -32,6 +33,7 @@ def with_int8_blocks(network: nn.Module) -> nn.Module:
                 unet.set_submodule(name, Int8DecoderBlock(block))
             elif isinstance(block, ResidualBlock):
                 unet.set_submodule(name, Int8Block(block, is_first=name.startswith("encoder.0")))
+        unet.set_submodule("pool", PairwiseMaximum())
         if isinstance(unet.head, nn.Conv2d):
             unet.set_submodule("head", PlanarHead(unet.head))
     return network
@@ -50,7 +52,7 @@ class Bytes(NamedTuple):
         lowest = min(float(x.amin()), 0.0) if signed else 0.0
         scale = (max(float(x.amax()), 0.0) - lowest) / (HIGHEST_BYTE - signed) or 1.0
         zero = int(np.ceil(-lowest / scale))
-        shifted = torch.add(torch.tensor(zero + 0.5), x, alpha=1 / scale, out=None if keep else x)
+        shifted = torch.add(HALF + zero if zero else HALF, x, alpha=1 / scale, out=None if keep else x)
         return cls(torch.from_numpy(shifted.numpy().astype(np.uint8)), scale, zero)  # torch's own cast is far slower
 
 
@@ -116,6 +118,14 @@ class Int8DecoderBlock(nn.Module):
         for column, row in PHASES:
             x[..., column::2, row::2].add_(shortcut)
         return x.add_(self.shortcut_skip(level)).relu_()
+
+
+class PairwiseMaximum(nn.Module):
+    """2×2 max-pooling without the indices that torch's own always finds."""
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        columns = torch.maximum(x[:, :, ::2], x[:, :, 1::2])
+        return torch.maximum(columns[..., ::2], columns[..., 1::2])
 
 
 class PlanarHead(nn.Module):

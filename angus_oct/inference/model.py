@@ -47,7 +47,11 @@ class Model:
 
     def named_outputs(self, scan: Scan) -> dict[str, Any]:
         """Each channel of the prediction, and all that the postprocessing adds, such as the retina, by name."""
-        found = self._postprocessed(self.preprocess(scan))
+        return self.outputs_of(self.preprocess(scan))
+
+    def outputs_of(self, image: MetaTensor) -> dict[str, Any]:
+        """The same for a preprocessed scan."""
+        found = self._postprocessed(image)
         return named_channels(found.pop("pred"), self.outputs) | found
 
     def preprocess(self, scan: Scan) -> MetaTensor:

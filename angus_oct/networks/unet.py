@@ -65,6 +65,7 @@ class ResidualUNet(nn.Module):
         widths = [channels[0] if self.strided else 1, *channels]
         self.encoder = nn.ModuleList(ResidualBlock(above, width) for above, width in pairwise(widths))
         self.decoder = nn.ModuleList(DecoderBlock(below, width) for below, width in pairwise(channels[::-1]))
+        self.pool = nn.MaxPool2d(2)
         self.head = nn.Conv2d(channels[0], out_channels, 1)
         for module in self.modules():
             if isinstance(module, nn.Conv2d) and module is not self.head:
@@ -81,7 +82,7 @@ class ResidualUNet(nn.Module):
         """From the first block's output to float32 logits of the same size."""
         skips: list[torch.Tensor] = []
         for level, block in enumerate(self.encoder):
-            x = block(F.max_pool2d(x, 2)) if level > 0 else x
+            x = block(self.pool(x)) if level > 0 else x
             skips.append(x)
         for level, block in enumerate(self.decoder):
             x = block(x, skips[-2 - level])

@@ -22,6 +22,8 @@ from angus_oct.report import write_dicom_results, write_report
 from angus_oct.results.record import MEASUREMENTS
 from angus_oct.runtime.bundle_files import read_config
 
+READ_TWICE_FROM = 2**28  # bytes of a scan, which is then not held while the networks run
+
 logger = logging.getLogger(__name__)
 
 
@@ -105,7 +107,11 @@ class ResultJob(ResultFiles):
 
     def __call__(self, source: ScanSource, folder: Path) -> None:
         scan = self.read(source)
-        outputs = self.model.named_outputs(scan)
+        image, kept = self.model.preprocess(scan), scan if scan.nbytes < READ_TWICE_FROM else None
+        del scan
+        outputs = self.model.outputs_of(image)
+        del image
+        scan = self.read(source) if kept is None else kept
         self.write(folder, source, scan, outputs, classes=self.model.classes, model=self.model.model_hash)
 
     def read(self, source: ScanSource) -> MetaTensor:

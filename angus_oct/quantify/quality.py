@@ -5,6 +5,7 @@ import torch
 
 from angus_oct.quantify.retina import Retina
 from angus_transforms import rescale_bscans, signal_quality
+from angus_transforms.rescale import is_inverted
 
 MIN_SIGNAL_QUALITY = 0.35
 MAX_CROPPED_SHARE = 0.001  # the tip of a dome is small, and is what matters most
@@ -17,8 +18,8 @@ _LISTED = 8
 def signal_warnings(image: np.ndarray) -> list[str]:
     """Judge the middle of each (axial, lateral) B-scan. This needs no segmentation, which poor signal would spoil."""
     start = max((image.shape[2] - _JUDGED_COLUMNS) // 2, 0)
-    middles = np.array(image[:, None, ::2, start : start + _JUDGED_COLUMNS].swapaxes(2, 3), order="C")
-    poor = signal_quality(rescale_bscans(torch.from_numpy(middles))).numpy() < MIN_SIGNAL_QUALITY
+    middles = torch.from_numpy(image[:, None, ::2, start : start + _JUDGED_COLUMNS].copy()).mT
+    poor = signal_quality(rescale_bscans(middles, inverted=is_inverted(middles))).numpy() < MIN_SIGNAL_QUALITY
     return [f"Poor signal in {_name_bscans(poor)}: lesions may be missed or mistaken."] if poor.any() else []
 
 

@@ -1,5 +1,6 @@
 """The anomaly maps and the retina model on their own."""
 
+import math
 from collections import defaultdict
 from typing import Any
 
@@ -71,6 +72,22 @@ def anomaly_vendors(bench: Bench) -> dict[str, Any]:
             bench.draw(f"anomaly-{path.stem}", 255 * image.as_tensor(), marked)
         counted = {"any": sum(share > 0 for share in shares), "over_a_tenth": sum(share > 0.1 for share in shares)}
         results[folder] = {"scans": len(shares), **counted}
+    return results
+
+
+def anomaly_slopes(bench: Bench) -> dict[str, Any]:
+    """The share of the pixels that is marked in healthy volumes, sheared by so many degrees on the pixel grid."""
+    predictor, results = bench.load("anomaly_maps"), {}
+    volumes = [bench.data / "heyex" / name for name in ("healthy1", "healthy2")]
+    bscans = torch.cat([predictor.preprocess(volume).as_tensor()[..., ::4] for volume in volumes], -1)
+    width, depth = bscans.shape[1:3]
+    for degrees in (0, 15, 30, 45):
+        shifts = (torch.arange(width) * math.tan(math.radians(degrees))).round().long()
+        # Rows beyond the picture repeat its vitreous or its depths.
+        rows = torch.arange(depth + int(shifts[-1])) - shifts[:, None]
+        rows = torch.where(rows < 0, rows % 16, torch.where(rows < depth, rows, depth - 1 - rows % 16))
+        marked = predictor.infer(bscans[:, torch.arange(width)[:, None], rows])[0]
+        results[degrees] = float(marked.sum()) / bscans.numel()
     return results
 
 

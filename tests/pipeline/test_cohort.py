@@ -187,3 +187,11 @@ def test_a_dicom_file_without_its_preamble_gets_dicom_results(tmp_path):
     scan.write_bytes(scan.read_bytes()[132:])
     assert segment(scan, tmp_path / "out", "--dicom") == 0
     assert (tmp_path / "out" / "bare" / "seg.dcm").exists()
+
+
+def test_a_scan_that_is_too_large_to_hold_gives_the_same_result(tmp_path, monkeypatch):
+    sources, job = angus_oct.find_scans(write_small_scan(tmp_path / "eye.nii.gz")), angus_oct.SegmentJob()
+    angus_oct.run_cohort(sources, tmp_path / "held", job)
+    monkeypatch.setattr(jobs, "READ_TWICE_FROM", 0)
+    angus_oct.run_cohort(sources, tmp_path / "twice", job)
+    assert len({(tmp_path / name / "eye" / "result.json").read_bytes() for name in ("held", "twice")}) == 1
