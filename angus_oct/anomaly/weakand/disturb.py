@@ -1,4 +1,4 @@
-"""Abnormal B-scans in the look of the user's own device, made from healthy ones."""
+"""Changes to real B-scans: into abnormal ones in the same device's look, and into another device's look."""
 
 import torch
 from torch.nn import functional as F
@@ -37,3 +37,17 @@ def disturb(
         bscans, gaps = torch.where(gap, filling.clamp(0, 1), bscans.gather(-1, source)), gap | gaps.gather(-1, source)
         top = top - lift
     return bscans, gaps
+
+
+def glaze(bscans: torch.Tensor, top: torch.Tensor, bottom: torch.Tensor, generator: torch.Generator) -> torch.Tensor:
+    """What is normal on other devices: a glint along the surface, and nuclear layers that are hardly dark."""
+    glint, width, fill = torch.rand(3, len(bscans), 1, 1, 1, generator=generator, device=bscans.device)
+    rows = torch.arange(bscans.shape[-1], device=bscans.device) + 0.5
+    top, bottom = top[:, None, :, None], bottom[:, None, :, None]
+    inside = (rows > top) & (rows < bottom)
+    usual = (bscans * inside).sum((2, 3), keepdim=True) / inside.sum((2, 3), keepdim=True).clamp_min(1)
+    lifted = (
+        bscans + 0.6 * fill * inside * (usual - bscans).clamp_min(0) * (3 * bscans / usual).clamp_max(1).nan_to_num()
+    )
+    surface = inside * (-((rows - top - 1.5) / (1 + width)).square().clamp_max(40)).exp()
+    return lifted.lerp(torch.ones_like(lifted), 0.75 * glint * surface)

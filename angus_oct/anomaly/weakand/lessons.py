@@ -12,7 +12,7 @@ from monai.data import Dataset
 from torch.nn import functional as F
 
 from angus_oct.anomaly.weakand.detector import WeakAnD
-from angus_oct.anomaly.weakand.disturb import disturb
+from angus_oct.anomaly.weakand.disturb import disturb, glaze
 from angus_oct.anomaly.weakand.threshold import Scored, ThresholdDetector, scored
 from angus_oct.datasets.masks import NOT_GRADED
 from angus_oct.inference.inferers import BScanInferer
@@ -27,11 +27,11 @@ from angus_transforms import RandOCTAugmentBatch, rescale_bscans
 from angus_transforms._bscans import spread
 
 # B-scans of each kind, as shares of `bscans`.
-FITTED_ON, DISTURBED, SIMULATED_DISEASED, SIMULATED_HEALTHY, SIMULATED_DISCS = 0.25, 0.4, 0.4, 0.4, 1.5
+FITTED_ON, DISTURBED, SIMULATED_DISEASED, SIMULATED_HEALTHY, SIMULATED_DISCS = 0.25, 0.4, 0.4, 0.8, 1.2
 REACH = 4  # pixels by which a map is widened: doubt sits on the layers that a lesion lifts, and misses its base
 SIZE, DISC_SIZE = (512, 496), (320, 448)
 DISC_SIDES = 1 / 7  # of the width; the optic disc may lie there, and the teacher marks it
-STRAIN: dict[str, Any] = {"rotation": 20, "translation": 0.0, "lateral_scale": (0.7, 1.6), "axial_scale": (0.9, 1.45)}
+STRAIN: dict[str, Any] = {"rotation": 20, "translation": 0.0, "lateral_scale": (0.7, 1.6), "axial_scale": (0.7, 1.45)}
 FALSE_ALARM, SUSPECTED_FROM = 2, 0.2  # a label that draws crops, and is learned as 0; the score that earns it
 SIMULATED_AT_ONCE, FIRST_SEED = 8, 2_000_000
 
@@ -101,7 +101,9 @@ class Lessons(BScanBatches):
 
         for bscan in self._healthy(self.bscans):
             yield from (self._empty(look) for look, _ in self._looks(bscan, torch.zeros_like(bscan, dtype=torch.uint8)))
-        for pair in itertools.chain(map(self._taught, others), map(self._disturbed, self._healthy(self._count(DISTURBED)))):
+        for pair in itertools.chain(
+            map(self._taught, others), map(self._disturbed, self._healthy(self._count(DISTURBED)))
+        ):
             yield from self._looks(*pair)
         yield from map(self._taught, self._simulated(SIMULATED_DISEASED, size=SIZE))
         yield from map(self._empty, self._simulated(SIMULATED_HEALTHY, size=SIZE, healthy=True))
@@ -109,9 +111,9 @@ class Lessons(BScanBatches):
 
     def _looks(self, bscan: torch.Tensor, marked: torch.Tensor) -> Iterator[Pair]:
         seed = next(self.seeds)
-        speckled = rescan(bscan, seed=seed)
+        speckled = rescan(glaze(bscan, *self._edges(bscan), self.generator), seed=seed)
         yield from ((bscan, marked), (speckled, marked))
-        yield self.strain(speckled if seed % 2 else bscan, marked)
+        yield self.strain(speckled if seed % 3 else bscan, marked)
 
     def _read(self, dataset: Dataset) -> list[torch.Tensor]:
         """Single B-scans, evenly spread over the scans and within each."""
@@ -136,10 +138,13 @@ class Lessons(BScanBatches):
             columns.mul_(NOT_GRADED)
         return bscans, marked
 
-    def _disturbed(self, bscan: torch.Tensor) -> Pair:
+    def _edges(self, bscan: torch.Tensor) -> Pair:
         retina = self.finder(bscan[..., None], self.teacher.retina)[:, 0, ..., 0]
         top = retina.argmax(-1).float()
-        bscan, gaps = disturb(bscan, top, top + retina.sum(-1), self.generator)
+        return top, top + retina.sum(-1)
+
+    def _disturbed(self, bscan: torch.Tensor) -> Pair:
+        bscan, gaps = disturb(bscan, *self._edges(bscan), self.generator)
         return bscan, self._taught(bscan)[1].masked_fill_(_widened(gaps), 1)
 
     def _simulated(self, share: float, **kind: Any) -> Iterator[torch.Tensor]:

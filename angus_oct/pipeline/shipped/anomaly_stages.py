@@ -9,7 +9,7 @@ from angus_oct.pipeline.shipped.kermany import KermanyScan
 
 LAYER_STEPS, STUDENT_BSCANS = 1000, 260
 # Steps and learning rates. The second round aims at the false alarms that the first has left.
-STUDENT_ROUNDS = {"first-student": (2500, 3e-3), "anomaly_maps": (1300, 1.5e-3)}
+STUDENT_ROUNDS = {"first-student": (2500, 2.5e-3), "anomaly_maps": (2200, 2e-3)}
 
 
 def train_shipped_maps(scans: Sequence[KermanyScan], run: Path, *, scale: float, device: str | None) -> Path:
