@@ -5,6 +5,8 @@ from typing import Any
 
 MODULES = {
     "AddOutputsd": "inference.outputs",
+    "AddRetinad": "inference.outputs",
+    "Anchor": "training.anchor",
     "ClassSetLoss": "training.class_sets",
     "CohortEvaluator": "pipeline.evaluator",
     "DistilledWeakAnD": "anomaly.weakand.student",

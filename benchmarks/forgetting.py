@@ -13,7 +13,7 @@ from benchmarks.tuning import DATA, arguments, kept_step, pooled_dice, read_rows
 CLASSES = {"irf": (["irf"], 1), "srf": (["srf"], 3), "ped": (["ped", "drusen"], 4)}
 TRAININGS = {
     "Fine-tuned": {},
-    "Unguarded": {"simulated_share": 0.0, "learning_rate": 5e-4, "tolerance": 1.0},
+    "Unguarded": {"simulated_share": 0.0, "anchor_weight": 0.0, "learning_rate": 5e-4, "tolerance": 1.0},
 }
 
 
@@ -27,7 +27,11 @@ def main() -> None:
     start = Predictor(find_bundle("angus", args.model))
 
     def line(name: str, model: Predictor, kept: str = "") -> str:
-        dice = pooled_dice([segment(model, row, CLASSES)["counts"] for row in scored])
+        plain, mirrored = (
+            pooled_dice([segment(model, row, CLASSES, mirrored=way)["counts"] for row in scored])
+            for way in (False, True)
+        )
+        dice = [f"{first}; {second}" for first, second in zip(plain, mirrored, strict=True)]
         return " | ".join([f"| {name}", *dice, f"{kept} |"])
 
     lines = [line("At the start", start)]
@@ -40,7 +44,9 @@ def main() -> None:
             model = tuned_model(run, start)
             lines.append(line(name, model, kept_step(run)))
     patients = len({row["patient"] for row in scored})
-    print(f"Pooled Dice on {len(scored)} B-scans of {patients} patients, after {args.steps} steps\n")
+    print(
+        f"Pooled Dice on {len(scored)} B-scans of {patients} patients, as they are and mirrored, after {args.steps} steps\n"
+    )
     print("| Model | IRF | SRF | PED and drusen | Kept step |", "|---" * 5 + "|", *lines, sep="\n")
 
 

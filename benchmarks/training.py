@@ -52,7 +52,7 @@ def beside_bare(trainer: Any, rounds: int, steps: int = ROUND) -> tuple[Figure, 
 
     def bare_step() -> None:
         trainer.network.zero_grad()
-        with mixed_precision(images.device, enabled=trainer.inferer.bfloat16):
+        with mixed_precision(images.device):
             logits = trainer.network(images)
         logits.backward(logits.detach())
 

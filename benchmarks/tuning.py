@@ -48,10 +48,15 @@ def tuned_model(run: Path, start: Predictor) -> Predictor:
     return Predictor(run, overrides={"retina_bundle": cast(Predictor, start.other_models[0]).bundle})
 
 
-def segment(model: Predictor, row: Row, classes: Classes, spacing: Sequence[float] | None = None) -> dict[str, Any]:
+def segment(
+    model: Predictor, row: Row, classes: Classes, spacing: Sequence[float] | None = None, *, mirrored: bool = False
+) -> dict[str, Any]:
     """The model's outputs, and its `counts` for each class: twice the overlap, and the sum of both areas."""
     scan = read_scan(row["image"], spacing=spacing)
-    outputs, mask = model.named_outputs(scan), np.asarray(read_mask(row["label"], like=scan))
+    mask = np.asarray(read_mask(row["label"], like=scan))
+    outputs, mask = (
+        (model.named_outputs(scan.flip(1)), mask[:, ::-1]) if mirrored else (model.named_outputs(scan), mask)
+    )
     counts = []
     for names, value in classes.values():
         found = np.isin(outputs["labels"], [model.classes[name] for name in names if name in model.classes])

@@ -1,6 +1,6 @@
 application:
   title: angus-oct, lesion segmentation in retinal OCT (research use only)
-  version: 0.2.0
+  version: 0.3.0
   input-formats: [file]
   output-formats: [file]
 

@@ -8,7 +8,9 @@ from monai.data import MetaTensor
 from monai.transforms import MapTransform
 
 from angus_oct.inference.model import Model, named_channels
+from angus_oct.quantify.frames import bounding_box
 from angus_transforms import ResampleBScans, ResampleLike
+from angus_transforms._bscans import as_batch, as_sample, blank_bscans
 
 
 class RestoreOutputsd(MapTransform):
@@ -72,3 +74,18 @@ class AddOutputsd(MapTransform):
             found = RestoreOutputsd("pred", outputs=self.model.outputs).restore(self.model.infer(image), image)
         outputs: Mapping[Any, Any] = named_channels(found, self.model.outputs)
         return {**data, **outputs}
+
+
+class AddRetinad(MapTransform):
+    """Adds `retina`, the 0/1 mask of the layers under the key, on the CPU. Rows without any take no memory."""
+
+    def __call__(self, data: Mapping[Hashable, Any]) -> dict[Hashable, Any]:
+        return {**data, **{"retina": self.mask(data[key]) for key in self.key_iterator(data)}}
+
+    def mask(self, layers: torch.Tensor) -> torch.Tensor:
+        batch = as_batch(layers).cpu()
+        masks = blank_bscans(batch.shape, batch.dtype, batch.device)
+        for mask, frame in zip(masks[:, 0].mT.numpy(), batch[:, 0].mT.numpy(), strict=True):
+            if box := bounding_box(frame):
+                mask[box] = frame[box] > 0
+        return as_sample(masks, layers)
