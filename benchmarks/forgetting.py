@@ -44,9 +44,7 @@ def main() -> None:
             model = tuned_model(run, start)
             lines.append(line(name, model, kept_step(run)))
     patients = len({row["patient"] for row in scored})
-    print(
-        f"Pooled Dice on {len(scored)} B-scans of {patients} patients, as they are and mirrored, after {args.steps} steps\n"
-    )
+    print(f"Pooled Dice on {len(scored)} B-scans of {patients} patients; mirrored. After {args.steps} steps\n")
     print("| Model | IRF | SRF | PED and drusen | Kept step |", "|---" * 5 + "|", *lines, sep="\n")
 
 

@@ -100,7 +100,8 @@ class Int8DecoderBlock(nn.Module):
 
     def __init__(self, block: FoldedDecoderBlock) -> None:
         super().__init__()
-        kernel, second = block.first_below.transpose(0, 1).flip(2, 3), cast(nn.Conv2d, block.rest[2])
+        kernel = block.first_below.transpose(0, 1).flip(2, 3)
+        (second,) = (module for module in block.rest.children() if isinstance(module, nn.Conv2d))
         self.first_below = Int8Conv(torch.cat([kernel[..., column::2, row::2] for column, row in PHASES]))
         self.first_skip, self.second = (
             Int8Conv(block.first_skip, block.first_bias),

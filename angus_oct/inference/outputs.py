@@ -80,7 +80,10 @@ class AddRetinad(MapTransform):
     """Adds `retina`, the 0/1 mask of the layers under the key, on the CPU. Rows without any take no memory."""
 
     def __call__(self, data: Mapping[Hashable, Any]) -> dict[Hashable, Any]:
-        return {**data, **{"retina": self.mask(data[key]) for key in self.key_iterator(data)}}
+        item = dict(data)
+        for key in self.key_iterator(data):
+            item["retina"] = self.mask(data[key])
+        return item
 
     def mask(self, layers: torch.Tensor) -> torch.Tensor:
         batch = as_batch(layers).cpu()

@@ -1,6 +1,9 @@
-from .bundles import find_bundle, train_bundle
-from .chain import train, train_anomaly
-from .cohort import run_cohort
-from .export import export_model
-from .jobs import AnomalyJob, SegmentJob
-from .predictor import Predictor
+from .bundles import find_bundle as find_bundle
+from .bundles import train_bundle as train_bundle
+from .chain import train as train
+from .chain import train_anomaly as train_anomaly
+from .cohort import run_cohort as run_cohort
+from .export import export_model as export_model
+from .jobs import AnomalyJob as AnomalyJob
+from .jobs import SegmentJob as SegmentJob
+from .predictor import Predictor as Predictor

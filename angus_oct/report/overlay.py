@@ -93,8 +93,8 @@ def _palette(styles: tuple[ClassStyle, ...]) -> Image.Image:
         return np.linspace(np.broadcast_to(first, 3), np.broadcast_to(last, 3), count)
 
     rgb = ImageColor.getrgb
-    colours = [shades(0, 255, _GREYS), shades(rgb(_GROUND), 255, _TEXT_SHADES), [rgb(_CAPTION), rgb(RETINA_COLOUR)]]
-    colours += [[rgb(style.colour)] for style in styles]
+    pure = np.array([rgb(colour) for colour in (_CAPTION, RETINA_COLOUR, *(style.colour for style in styles))])
+    colours = [shades(0, 255, _GREYS), shades(rgb(_GROUND), 255, _TEXT_SHADES), pure]
     tints = max(_COLOURS - sum(map(len, colours)), 0) // max(len(styles), 1)
     for style in styles:
         darkest = opacity(style) * np.array(rgb(style.colour))

@@ -17,7 +17,8 @@ from typing import Any, TypeVar
 
 import torch
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 BYTES_EACH = 2 * 2**30  # what the largest scans take
 QUEUED_EACH = 64

@@ -1,4 +1,4 @@
-"""Made made-by-0.1.1.zip. To repeat it, run it with that release installed: python make.py ARCHIVE"""
+"""Made each made-by-VERSION.zip. Run it with that release installed: python make.py ARCHIVE"""
 
 import shutil
 import sys
@@ -34,6 +34,8 @@ if __name__ == "__main__":
             angus_oct.train(dataset, "interrupted", **TRAINING)
         for unneeded in ("data/layers", "finished/angus/logs", "interrupted/angus/logs"):
             shutil.rmtree(unneeded)
+        if Path("interrupted/angus/beginning").exists():  # from 0.2.0 on, it holds 10 MB of the shipped weights
+            shutil.rmtree("interrupted")
         for picture in Path("results").glob("*/overlay.png"):  # five times the size of all else
             picture.unlink()
         shutil.make_archive(str(archive), "zip")

@@ -1,4 +1,4 @@
-"""What release 0.1.1 stored: results, a finished run and an interrupted one. make.py shows how they were made."""
+"""What releases stored: results, a finished run and an interrupted one. make.py shows how they were made."""
 
 import json
 import shutil
@@ -15,9 +15,9 @@ from tests.scans import pixels
 from tests.stored.make import TRAINING
 
 
-@pytest.fixture(autouse=True)
-def stored(tmp_path, monkeypatch):
-    shutil.unpack_archive(Path(__file__).with_name("made-by-0.1.1.zip"), tmp_path)
+@pytest.fixture(autouse=True, params=["0.1.1", "0.2.0"])
+def stored(request, tmp_path, monkeypatch):
+    shutil.unpack_archive(Path(__file__).with_name(f"made-by-{request.param}.zip"), tmp_path)
     monkeypatch.chdir(tmp_path)
 
 
@@ -67,6 +67,7 @@ def test_a_finished_run_is_kept_and_trains_on_under_stock_monai():
     assert list(angus_oct.Predictor("./again").classes) == ["irf", "srf", "anomaly"]
 
 
+@pytest.mark.parametrize("stored", ["0.1.1"], indirect=True)
 @pytest.mark.parametrize("door", ["command", "stock"])
 def test_an_interrupted_run_resumes_with_the_configs_that_it_began_with(door):
     saved = torch.load("interrupted/angus/checkpoint.pt", weights_only=True)
