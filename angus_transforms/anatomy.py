@@ -100,18 +100,31 @@ def _make_way(layers: np.ndarray, lesion: np.ndarray, first: int, last: int) -> 
 
 
 class FitLesionsToLayersd(MapTransform):
-    """Dictionary form of `FitLesionsToLayers`. It takes the layers if the item has them, and else the retina's mask."""
+    """Dictionary form of `FitLesionsToLayers`. It takes the layers if the item has them, and else the retina's mask.
+
+    Args:
+        unfitted_key: where to leave the labels as they were.
+    """
 
     def __init__(
-        self, keys: str = "pred", *, classes: Mapping[str, int], layers_key: str = "layers", retina_key: str = "retina"
+        self,
+        keys: str = "pred",
+        *,
+        classes: Mapping[str, int],
+        layers_key: str = "layers",
+        retina_key: str = "retina",
+        unfitted_key: str | None = None,
     ) -> None:
         super().__init__(keys)
         self.classes, self.layers_key, self.retina_key = classes, layers_key, retina_key
+        self.unfitted_key = unfitted_key
 
     def __call__(self, data: Mapping[Hashable, Any]) -> dict[Hashable, Any]:
         item, layered = dict(data), self.layers_key in data
         fit = FitLesionsToLayers(classes=self.classes, layered=layered)
         anatomy = self.layers_key if layered else self.retina_key
         for key in self.key_iterator(item):
+            if self.unfitted_key:
+                item[self.unfitted_key] = item[key]
             item[key], item[anatomy] = fit(item[key], item[anatomy])
         return item

@@ -102,6 +102,7 @@ def transforms(args: Namespace) -> Iterator[Row]:
         oct_transforms.RescaleBScansd("scan"),
         oct_transforms.CheckRetinad("image"),
         oct_transforms.ResampleBScansd("image"),
+        oct_transforms.PrepareBScansd("scan"),
         oct_transforms.ResampleLiked("pred", like_key="resampled"),
         oct_transforms.RandOCTAugmentd(["image", "label"]),
         oct_transforms.Flattend("image"),

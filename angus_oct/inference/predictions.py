@@ -28,18 +28,20 @@ def own_logits(network: nn.Module, bscans: torch.Tensor) -> torch.Tensor:
     return cast(ResidualUNet, network).strided_logits(bscans) if is_plain else network(bscans)
 
 
+@torch.no_grad()
 def most_likely(logits: torch.Tensor, *, like: torch.Tensor) -> torch.Tensor:
     """The class with the greatest of the logits, once they are interpolated to the size of `like`.
 
     A class wins nowhere between pixels where the background beats it. So most of them need no interpolating.
     """
     labels = torch.zeros_like(like[:, :1], dtype=torch.uint8, memory_format=torch.contiguous_format)
+    logits = logits.float().nan_to_num(0)
     leads = (logits - logits[:, :1]).amax(0)
     classes = [0, *(leads.flatten(1).amax(1) > 0).nonzero().flatten().tolist()]
     if len(classes) == 1:
         return labels
     box, (lateral, axial) = _box_around(leads.amax(0)), (like.shape[axis] // logits.shape[axis] for axis in (2, 3))
-    fine = F.interpolate(logits[:, :, *box][:, classes].float(), scale_factor=(lateral, axial), mode="bilinear")
+    fine = F.interpolate(logits[:, :, *box][:, classes], scale_factor=(lateral, axial), mode="bilinear")
     columns, rows = (
         slice(side.start * zoom, side.stop * zoom) for side, zoom in zip(box, (lateral, axial), strict=True)
     )

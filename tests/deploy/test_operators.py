@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 
 from angus_oct.datasets.discovery import find_scans
-from angus_oct.datasets.masks import read_mask
 from angus_oct.io import read_scan
-from angus_oct.pipeline import SegmentJob
+from angus_oct.pipeline import Predictor, SegmentJob
 from angus_oct.pipeline.export import export_model
 
 core = pytest.importorskip("monai.deploy.core")
@@ -43,12 +42,12 @@ class StockApp(core.Application):
         self.add_flow(inference, self.sink, {("pred", "in")})
 
 
-def test_the_sdks_own_operator_runs_the_exported_torchscript(study, command_line_results, tmp_path):
+def test_the_sdks_own_operator_runs_the_exported_torchscript(study, tmp_path):
     bundle, _ = export_model(tmp_path)
     app = StockApp()
     app.model, app.scan = bundle / "models" / "model.ts", read_scan(study / "right.dcm")
     app.run()
-    expected = read_mask(command_line_results / "right" / "labels.nii.gz", like=app.scan)
+    expected = Predictor(overrides={"precision": "exact"})(app.scan)
     assert np.count_nonzero(app.sink.received.asnumpy() != expected.numpy()[0].T) <= 3  # ties between two classes
 
 

@@ -52,7 +52,7 @@ def assert_same_logits(bundle, *, like):
 
 
 def assert_same_labels(bundle, scan, *, like):
-    predictor = Predictor(like, device="cpu")
+    predictor = Predictor(like, device="cpu", overrides={"precision": "exact"})
     expected = predictor(scan)
     for predictor.network in portable_networks(bundle):
         assert (predictor(scan) != expected).sum() <= 3  # ties between two classes

@@ -38,9 +38,10 @@ def test_the_student_learns_empty_maps_of_healthy_scans_and_the_teachers_of_othe
     with open_workflow(find_bundle("anomaly_maps"), ["train"], settings | {"output_dir": tmp_path}) as workflow:
         lessons = workflow.parser.get_parsed_content("train#dataloader")
         images, maps = zip(*lessons._pairs(), strict=True)
-    assert [bool((marked == 1).any()) for marked in maps[:8:2]] == [False, False, True, True]
-    assert torch.equal(maps[4], maps[5]) and not torch.equal(images[4], images[5])
-    assert not (maps[-1] == 1).any() and next(iter(lessons))["label"].max() == 1
+    assert [bool((marked == 1).any()) for marked in maps[:12:3]] == [False, False, True, True]
+    assert torch.equal(maps[6], maps[7]) and not torch.equal(images[6], images[7])
+    assert not (maps[6][:, :, :18] == 1).any() and (maps[6] == 255).any(), "an optic disc may lie at the sides"
+    assert not (maps[-1] == 1).any() and {1} <= {*next(iter(lessons))["label"].unique().tolist()} <= {0, 1, 255}
 
 
 def test_training_changes_the_student_alone_and_keeps_to_the_healthy_share(healthy, tmp_path):
