@@ -130,7 +130,7 @@ def test_the_anomaly_command_writes_the_predictors_map(shipped, diseased, tmp_pa
 
 def test_the_probe_tells_fluid_from_the_other_retina_in_unseen_patients(tmp_path):
     grid = {"shape": (448, 384, 1), "spacing": (0.0117, 0.0039, 0.12)}
-    dataset = write_simulated_dataset(tmp_path, patients=4, disease="csc", classes=["srf"], seed=4, **grid)
+    dataset = write_simulated_dataset(tmp_path, patients=8, disease="csc", classes=["srf"], seed=4, **grid)
     settings = {"dataset_dir": dataset, "classes": ["srf"], "samples": 600, "output_dir": tmp_path}
     with open_workflow(find_bundle("dcae"), ["inference", "probe"], settings) as workflow:
         workflow.run()
