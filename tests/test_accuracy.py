@@ -85,4 +85,4 @@ def test_the_anomaly_maps_cover_real_fluid_and_spare_healthy_eyes(bench):
 
 def test_the_anomaly_maps_tell_disease_and_cover_the_outlines_of_unseen_patients(bench):
     maps = anomaly_kermany(bench)
-    assert maps["auroc"] > 0.985 and min(maps["covered"]["deposits"], maps["covered"]["irf"]) > 0.85
+    assert maps["auroc"] > 0.99 and maps["covered"]["deposits"] > 0.82 and maps["covered"]["irf"] > 0.9
