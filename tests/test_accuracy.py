@@ -7,7 +7,7 @@ from angus_oct import LESION_NAMES, Predictor, layers_to_surfaces, simulate_volu
 from benchmarks.accuracy.bench import Bench, dice, overlap
 from benchmarks.accuracy.diagnoses import heyex, kermany
 from benchmarks.accuracy.duke import duke, surfaces
-from benchmarks.accuracy.other_models import anomaly, anomaly_kermany
+from benchmarks.accuracy.other_models import anomaly, anomaly_kermany, anomaly_slopes, anomaly_vendors
 from benchmarks.accuracy.outlines import outlines
 
 SIZE = {"shape": (512, 496, 3), "spacing": (0.0117, 0.0039, 0.3)}
@@ -86,3 +86,9 @@ def test_the_anomaly_maps_cover_real_fluid_and_spare_healthy_eyes(bench):
 def test_the_anomaly_maps_tell_disease_and_cover_the_outlines_of_unseen_patients(bench):
     maps = anomaly_kermany(bench)
     assert maps["auroc"] > 0.99 and maps["covered"]["deposits"] > 0.82 and maps["covered"]["irf"] > 0.9
+
+
+def test_the_anomaly_maps_spare_discs_slopes_and_other_vendors(bench):
+    marked = anomaly_vendors(bench).values()
+    assert all(scans["any"] < 0.45 * scans["scans"] and scans["over_a_tenth"] <= 3 for scans in marked)
+    assert max(anomaly_slopes(bench).values()) < 0.001
