@@ -40,11 +40,9 @@ def most_likely(logits: torch.Tensor, *, like: torch.Tensor) -> torch.Tensor:
     classes = [0, *(leads.flatten(1).amax(1) > 0).nonzero().flatten().tolist()]
     if len(classes) == 1:
         return labels
-    box, (lateral, axial) = _box_around(leads.amax(0)), (like.shape[axis] // logits.shape[axis] for axis in (2, 3))
-    fine = F.interpolate(logits[:, :, *box][:, classes], scale_factor=(lateral, axial), mode="bilinear")
-    columns, rows = (
-        slice(side.start * zoom, side.stop * zoom) for side, zoom in zip(box, (lateral, axial), strict=True)
-    )
+    box, zooms = _box_around(leads.amax(0)), [like.shape[axis] // logits.shape[axis] for axis in (2, 3)]
+    fine = F.interpolate(logits[:, :, *box][:, classes], scale_factor=zooms, mode="bilinear")
+    columns, rows = (slice(side.start * zoom, side.stop * zoom) for side, zoom in zip(box, zooms, strict=True))
     labels[:, 0, columns, rows] = labels.new_tensor(classes).take(first_greatest(fine, 1)[1].long())
     return labels
 

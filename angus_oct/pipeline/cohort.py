@@ -58,9 +58,8 @@ def run_cohort(sources: Sequence[ScanSource], output_dir: str | Path, job: Job, 
             summary.note_order([claim.source.name for claim in claims if claim.is_listed], renamed)
         causes, own = {}, shard(claims)
         outcomes = in_workers(partial(_cause, output_dir, job), own, _workers(job, len(own), jobs))
-        for cause, claim in zip(
-            tqdm(outcomes, "Scans", len(own), unit="scan", disable=None if leads else True), own, strict=True
-        ):
+        progress = tqdm(outcomes, "Scans", len(own), unit="scan", disable=None if leads else True)
+        for cause, claim in zip(progress, own, strict=True):
             if cause:
                 logger.error("%s: %s", claim.source.name, cause)
                 causes[claim.source.name] = cause

@@ -18,8 +18,8 @@ from angus_oct.metrics.statistics import compare
 from benchmarks.guidance.scans import TARGETS, Scans
 from benchmarks.guidance.training import Arm
 
-STEPS = {"ped": 1600, "irf": 600, "shrm": 600}
-QUARTER_STEPS = 600
+STEPS = {"ped": 6400, "irf": 4800, "shrm": 2400}
+QUARTER_STEPS, CAUSE_STEPS = 1200, 1600
 SHOWN = {"pooled_dice": "Dice", "lesion_precision_area": "Lesion precision", "lesion_recall_area": "Lesion recall"}
 
 
@@ -34,11 +34,11 @@ class Row:
 
 
 def length(scale: float) -> Iterator[Row]:
-    """The baseline at its steps, against twice as many."""
+    """What the second half of its steps still adds to the baseline."""
     for target, steps in STEPS.items():
         arm = Arm(target=target, guide="baseline", steps=_scaled(steps, scale))
-        longer = replace(arm, steps=2 * arm.steps)
-        yield Row(title=f"{arm.steps} → {longer.steps} steps", first=arm, second=longer, role="validate")
+        shorter = replace(arm, steps=_scaled(steps, scale / 2))
+        yield Row(title=f"{shorter.steps} → {arm.steps} steps", first=shorter, second=arm, role="validate")
 
 
 def guidance(scale: float) -> Iterator[Row]:
@@ -56,11 +56,12 @@ def quarter(scale: float) -> Iterator[Row]:
     for target in TARGETS:
         arm = Arm(target=target, guide="baseline", steps=_scaled(QUARTER_STEPS, scale), share=0.25)
         yield Row(title="ANGUS", first=arm, second=replace(arm, guide="anomaly"))
+        yield Row(title="Dilated masks", first=arm, second=replace(arm, guide="dilation"))
 
 
 def causes(scale: float) -> Iterator[Row]:
     """What might keep a gain on PED from showing."""
-    arm = Arm(target="ped", guide="baseline", steps=_scaled(STEPS["ped"], scale))
+    arm = Arm(target="ped", guide="baseline", steps=_scaled(CAUSE_STEPS, scale))
     plain, simulated = replace(arm, settings=(("dice_weight", 0),)), replace(arm, simulated=True)
     pairs = {
         "Defaults": (arm, replace(arm, guide="anomaly")),

@@ -46,8 +46,7 @@ def glaze(bscans: torch.Tensor, top: torch.Tensor, bottom: torch.Tensor, generat
     top, bottom = top[:, None, :, None], bottom[:, None, :, None]
     inside = (rows > top) & (rows < bottom)
     usual = (bscans * inside).sum((2, 3), keepdim=True) / inside.sum((2, 3), keepdim=True).clamp_min(1)
-    lifted = (
-        bscans + 0.6 * fill * inside * (usual - bscans).clamp_min(0) * (3 * bscans / usual).clamp_max(1).nan_to_num()
-    )
+    tissue = inside * (3 * bscans / usual).clamp_max(1).nan_to_num()  # fluid stays dark
+    lifted = bscans + 0.6 * fill * tissue * (usual - bscans).clamp_min(0)
     surface = inside * (-((rows - top - 1.5) / (1 + width)).square().clamp_max(40)).exp()
     return lifted.lerp(torch.ones_like(lifted), 0.75 * glint * surface)

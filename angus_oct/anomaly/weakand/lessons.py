@@ -41,7 +41,7 @@ logger = logging.getLogger(__name__)
 class Lessons(BScanBatches):
     """Crops and their 0/1 maps. No lesion's mask is read, nor any of the simulator's.
 
-    Each real B-scan comes three times with one map: as it is, with the speckle of other vendors, and tilted and zoomed.
+    Each real B-scan comes three times with one map: as it is, in the look of other vendors, and tilted and zoomed.
 
     Args:
         dataset: preprocessed healthy scans. Copies of them are disturbed, so that their look alone never means healthy;
@@ -101,9 +101,8 @@ class Lessons(BScanBatches):
 
         for bscan in self._healthy(self.bscans):
             yield from (self._empty(look) for look, _ in self._looks(bscan, torch.zeros_like(bscan, dtype=torch.uint8)))
-        for pair in itertools.chain(
-            map(self._taught, others), map(self._disturbed, self._healthy(self._count(DISTURBED)))
-        ):
+        disturbed = map(self._disturbed, self._healthy(self._count(DISTURBED)))
+        for pair in itertools.chain(map(self._taught, others), disturbed):
             yield from self._looks(*pair)
         yield from map(self._taught, self._simulated(SIMULATED_DISEASED, size=SIZE))
         yield from map(self._empty, self._simulated(SIMULATED_HEALTHY, size=SIZE, healthy=True))
