@@ -16,7 +16,7 @@ import angus_transforms as oct_transforms
 from angus_oct.datasets.discovery import find_scans
 from angus_oct.io import read_scan, write_scan
 from angus_oct.io.formats import READERS, WRITERS
-from angus_oct.pipeline import Predictor, SegmentJob, find_bundle
+from angus_oct.pipeline import Predictor, SegmentJob, find_bundle, run_cohort
 from angus_oct.simulate import write_simulated_dataset
 from angus_oct.surfaces import FindLayersd
 from benchmarks.inputs import TITLES, VOLUMES, folder_of, scan_of
@@ -41,6 +41,15 @@ def once(work: Callable[[], object]) -> Figure:
 def segment(args: Namespace) -> Iterator[Row]:
     yield across(args, "`angus segment`", on_folders(args, *ANGUS, "segment"))
     yield across(args, "`angus segment --dicom`", on_folders(args, *ANGUS, "segment", "--dicom"))
+
+
+def study_commands(args: Namespace) -> Iterator[Row]:
+    def review(size: str) -> Figure:
+        run_cohort(find_scans(folder_of(size, args.scratch)), results := new_folder(args), SegmentJob(device="cpu"))
+        return time_process(*ANGUS, "review", results)
+
+    yield across(args, "`angus review`", review)
+    yield across(args, "`angus convert --to nii.gz`", on_folders(args, *ANGUS, "convert", "--to", "nii.gz"))
 
 
 def anomaly(args: Namespace) -> Iterator[Row]:
@@ -159,5 +168,5 @@ if __name__ == "__main__":
     parser.add_argument("--sizes", nargs="+", choices=TITLES, default=list(TITLES), help="(default: all)")
     parser.add_argument("--deploy", type=Path, metavar="PYTHON", help="a Python with the Deploy SDK, if not this one")
     parser.set_defaults(device="cpu")
-    by_size = (segment, anomaly, bundles, deploy, classes, formats, transforms)
+    by_size = (segment, study_commands, anomaly, bundles, deploy, classes, formats, transforms)
     run_parts(parser, *by_size, vendor_files, other_commands)

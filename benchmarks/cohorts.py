@@ -69,11 +69,17 @@ def beside_earlier(args: Namespace, job: str, measure: Callable[[], Figure]) -> 
         return versus(job, ours, args.earlier.name, measure())
 
 
-def volumes(args: Namespace) -> Iterator[Row]:
-    make = cache(partial(copies, args))
-    for command in ("segment", "anomaly"):
-        measure = partial(further_volume, args, make, partial(run, args, *ANGUS, command))
-        yield beside_earlier(args, f"One more volume of 512×496×49 in `angus {command}`", measure)
+def _further(args: Namespace, command: str) -> Row:
+    measure = partial(further_volume, args, cache(partial(copies, args)), partial(run, args, *ANGUS, command))
+    return beside_earlier(args, f"One more volume of 512×496×49 in `angus {command}`", measure)
+
+
+def segment(args: Namespace) -> Iterator[Row]:
+    yield _further(args, "segment")
+
+
+def anomaly(args: Namespace) -> Iterator[Row]:
+    yield _further(args, "anomaly")
 
 
 def one_volume(args: Namespace) -> Iterator[Row]:
@@ -164,7 +170,7 @@ if __name__ == "__main__":
     parser.add_argument("data_dir", type=lambda path: Path(path).resolve(), metavar="DATA_DIR")
     parser.add_argument("--earlier", type=Path, metavar="TREE", help="a checkout of another version, named after it")
     parser.add_argument("--deploy", type=Path, metavar="PYTHON", help="a Python with the Deploy SDK")
-    parser.add_argument("--rounds", type=int, default=3, metavar="N", help="further copies of the exports (default: 3)")
+    parser.add_argument("--rounds", type=int, default=2, metavar="N", help="further copies of the exports (default: 2)")
     parser.add_argument("--bscans", type=int, default=1000, metavar="N", help="(default: 1000)")
     parser.set_defaults(device="cpu")
-    run_parts(parser, volumes, one_volume, bscans, doors, large, shares)
+    run_parts(parser, segment, anomaly, one_volume, bscans, doors, large, shares)
