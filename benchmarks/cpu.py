@@ -23,7 +23,7 @@ from benchmarks.presets import paper_config, paper_layers
 from benchmarks.timing import ANGUS, Figure, Row, new_folder, run_parts, time_call, time_process, versus
 from benchmarks.training import beside_bare, load_trainer
 
-MIRRORING = {"without mirroring": ["--disable_tta"], "with mirroring": []}
+MIRRORING = {"with mirroring": [], "without mirroring": ["--disable_tta"]}
 
 
 def time_angus(args: Namespace, *arguments: object) -> Figure:

@@ -19,7 +19,8 @@ from benchmarks.guidance.scans import TARGETS, Scans
 from benchmarks.guidance.training import Arm
 
 STEPS = {"ped": 6400, "irf": 4800, "shrm": 2400}
-QUARTER_STEPS, CAUSE_STEPS = 1200, 1600
+FEWER_STEPS = {"ped": 3200, "irf": 3200, "shrm": 1600}
+QUARTER_STEPS = CAUSE_STEPS = 1200
 SHOWN = {"pooled_dice": "Dice", "lesion_precision_area": "Lesion precision", "lesion_recall_area": "Lesion recall"}
 
 
@@ -34,10 +35,10 @@ class Row:
 
 
 def length(scale: float) -> Iterator[Row]:
-    """What the second half of its steps still adds to the baseline."""
+    """What the baseline still gains over a shorter training."""
     for target, steps in STEPS.items():
         arm = Arm(target=target, guide="baseline", steps=_scaled(steps, scale))
-        shorter = replace(arm, steps=_scaled(steps, scale / 2))
+        shorter = replace(arm, steps=_scaled(FEWER_STEPS[target], scale))
         yield Row(title=f"{shorter.steps} → {arm.steps} steps", first=shorter, second=arm, role="validate")
 
 
