@@ -103,10 +103,8 @@ class Int8DecoderBlock(nn.Module):
         kernel = block.first_below.transpose(0, 1).flip(2, 3)
         (second,) = (module for module in block.rest.children() if isinstance(module, nn.Conv2d))
         self.first_below = Int8Conv(torch.cat([kernel[..., column::2, row::2] for column, row in PHASES]))
-        self.first_skip, self.second = (
-            Int8Conv(block.first_skip, block.first_bias),
-            Int8Conv(second.weight, second.bias),
-        )
+        self.first_skip = Int8Conv(block.first_skip, block.first_bias)
+        self.second = Int8Conv(second.weight, second.bias)
         self.shortcut_below = Int8Conv(block.shortcut_below, block.shortcut_bias)
         self.shortcut_skip = Int8Conv(block.shortcut_skip)
 

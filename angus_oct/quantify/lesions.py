@@ -7,11 +7,11 @@ from angus_oct.quantify.runs import Runs
 
 def count_lesions(runs: Runs, *, joined: bool) -> int:
     """The number of connected parts: 8-connected in a B-scan and, if `joined`, one where they overlap in the next."""
+    if not len(runs.top):
+        return 0
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    if not len(runs.top):
-        return 0
     # All A-scans on one axis, with room between them so that nothing reaches round an edge.
     _, rows, columns = runs.shape
     ascan = rows + 2

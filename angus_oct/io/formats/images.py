@@ -125,9 +125,8 @@ def _grey(picture: Image.Image) -> np.ndarray:
             f"its {len(picture.getbands())} planes differ. If they are B-scans, save them as pages "
             "(in tifffile, with photometric='minisblack')"
         )
-    green = np.asarray(
-        colours.getchannel("G")
-    )  # it carries most of the luminance, and is exact for a copy of a grey scan
+    # Green carries most of the luminance, and is exact for a copy of a grey scan.
+    green = np.asarray(colours.getchannel("G"))
     if (chroma > TINT).mean() > 0.02:  # the fundus beside a B-scan may be in colour, but not the B-scan itself
         window, rgb = find_window(green), np.asarray(colours)
         refuse_colour(window.of(rgb) if window else rgb)
